@@ -1,0 +1,40 @@
+/** Every fixed limit. docs/limits.md lists them for users. */
+export const LIMITS = {
+  idLength: 256,
+  listPageItems: 1000,
+  eventPageItems: 1000,
+  /** Past this many, an app gets no new grants until it acknowledges some. */
+  unacknowledgedEvents: 10_000,
+
+  /** In inner units (MiB or thousandths), small enough that sums stay exact. */
+  amount: 2 ** 40,
+  resourceNames: 32,
+  durationMs: 10 * 365 * 24 * 3600 * 1000,
+
+  queues: 10_000,
+  queueDepth: 16,
+  pools: 32,
+  placementRules: 1000,
+  aclNames: 1000,
+
+  nodesPerCall: 1000,
+  labels: 64,
+  devicesPerNode: 1024,
+  itemsPerCall: 10_000,
+  askCount: 100_000_000,
+  gangMembers: 10_000,
+  priority: 1_000_000_000,
+  tags: 16,
+  jobTasks: 1_000_000,
+  jobRetries: 1000,
+  launchArguments: 4096,
+  launchTextLength: 128 * 1024,
+  launchPorts: 32,
+
+  /** What the scheduler's state may take of the object's 128 MB, by its own estimate. */
+  stateBytes: 96 * 2 ** 20,
+  /** Asks with nothing pending or live that an app keeps in memory. */
+  settledAsksPerApp: 64,
+  /** Steps in one scheduling pass; a cut pass goes on at the next tick. */
+  passSteps: 10_000,
+} as const
