@@ -1,0 +1,270 @@
+import type {
+  AllocateReply,
+  AllocateRequest,
+  AppChange,
+  AttachReply,
+  FinishRequest,
+  SubmitReply,
+  SubmitRequest,
+} from '../protocol/apps.ts'
+import type { ClusterConfig } from '../protocol/config.ts'
+import { LIMITS } from '../protocol/limits.ts'
+import type {
+  DrainRequest,
+  NodeBatch,
+  NodeChange,
+  NodeCredential,
+  NodeRegistration,
+  SyncReply,
+  SyncRequest,
+} from '../protocol/nodes.ts'
+import type { List } from '../protocol/scalars.ts'
+import type {
+  AppQuery,
+  AppView,
+  CheckReport,
+  ClusterSummary,
+  ContainerQuery,
+  ContainerView,
+  Demand,
+  DryRun,
+  Explanation,
+  NodeMap,
+  NodeQuery,
+  NodeView,
+  QueueQuery,
+  QueueView,
+} from '../protocol/views.ts'
+import { type CallOptions, type ClientOptions, Http, route } from './http.ts'
+
+export interface ClusterView {
+  name: string
+  config: ClusterConfig
+  summary: ClusterSummary
+}
+
+/**
+ * One method for each route. A refusal is thrown as a `HeddleError`.
+ *
+ * @example
+ * const client = new HeddleClient({ url, token })
+ * const { id } = await client.submit({ name: 'hi', job: { launch: { command: ['hostname'] } } })
+ * const { state } = await client.waitForApp(id)
+ */
+export class HeddleClient {
+  /** For any route, by its whole path. */
+  readonly http: Http
+  readonly cluster: string
+
+  constructor(options: ClientOptions) {
+    this.http = new Http(options)
+    this.cluster = options.cluster ?? 'default'
+  }
+
+  /** A client like this one, with another token, cluster or signal. */
+  with(options: Partial<ClientOptions>): HeddleClient {
+    return new HeddleClient({ ...this.http.options, ...options })
+  }
+
+  get clusterPath(): string {
+    return route`/v1/clusters/${this.cluster}`
+  }
+
+  /** Any JSON route under the cluster's path. */
+  call<T>(method: string, path: string, options?: CallOptions): Promise<T> {
+    return this.http.call(method, this.clusterPath + path, options)
+  }
+
+  /** Any route under the cluster's path, with the body left unread. */
+  open(method: string, path: string, options?: CallOptions): Promise<Response> {
+    return this.http.open(method, this.clusterPath + path, options)
+  }
+
+  // The cluster
+
+  getCluster(): Promise<ClusterView> {
+    return this.call('GET', '')
+  }
+
+  /** Creates the cluster or replaces its configuration. */
+  putCluster(
+    config: ClusterConfig,
+    query: { dryRun?: boolean; locationHint?: string } = {},
+  ): Promise<ClusterView> {
+    return this.call('PUT', '', { json: config, query })
+  }
+
+  deleteCluster(): Promise<void> {
+    return this.call('DELETE', '')
+  }
+
+  summary(): Promise<ClusterSummary> {
+    return this.call('GET', '/summary')
+  }
+
+  check(): Promise<CheckReport> {
+    return this.call('GET', '/check')
+  }
+
+  demand(): Promise<Demand> {
+    return this.call('GET', '/demand')
+  }
+
+  async metrics(): Promise<string> {
+    return (await this.open('GET', '/metrics')).text()
+  }
+
+  exportCluster(): Promise<Response> {
+    return this.open('GET', '/export')
+  }
+
+  restoreCluster(body: NonNullable<RequestInit['body']>): Promise<ClusterView> {
+    return this.call('POST', '/restore', { body })
+  }
+
+  listQueues(query?: QueueQuery): Promise<List<QueueView>> {
+    return this.call('GET', '/queues', { query })
+  }
+
+  getQueue(path: string, query?: Pick<QueueQuery, 'pool'>): Promise<QueueView> {
+    return this.call('GET', route`/queues/${path}`, { query })
+  }
+
+  listContainers(query?: ContainerQuery): Promise<List<ContainerView>> {
+    return this.call('GET', '/containers', { query })
+  }
+
+  // Nodes
+
+  registerNode(id: string, node: NodeRegistration): Promise<NodeCredential> {
+    return this.call('PUT', route`/nodes/${id}`, { json: node })
+  }
+
+  registerNodes(nodes: NodeBatch['nodes']): Promise<{ items: NodeCredential[] }> {
+    return this.call('POST', '/nodes', { json: { nodes }, repeatable: true })
+  }
+
+  sync(id: string, request: SyncRequest = {}): Promise<SyncReply> {
+    const { waitMs } = request
+    return this.call('POST', route`/nodes/${id}/sync`, { json: request, repeatable: true, waitMs })
+  }
+
+  listNodes(query?: NodeQuery): Promise<List<NodeView>> {
+    return this.call('GET', '/nodes', { query })
+  }
+
+  nodeMap(): Promise<NodeMap> {
+    return this.call('GET', '/node-map')
+  }
+
+  getNode(id: string): Promise<NodeView> {
+    return this.call('GET', route`/nodes/${id}`)
+  }
+
+  changeNode(id: string, change: NodeChange): Promise<NodeView> {
+    return this.call('PATCH', route`/nodes/${id}`, { json: change })
+  }
+
+  drainNode(id: string, request: DrainRequest = {}): Promise<NodeView> {
+    return this.call('POST', route`/nodes/${id}/drain`, { json: request, repeatable: true })
+  }
+
+  restoreNode(id: string): Promise<NodeView> {
+    return this.call('POST', route`/nodes/${id}/restore`, { json: {}, repeatable: true })
+  }
+
+  removeNode(id: string): Promise<void> {
+    return this.call('DELETE', route`/nodes/${id}`)
+  }
+
+  // Apps
+
+  /** Submits an app or a job. Retries carry one idempotency key, so it is submitted once. */
+  submit(request: SubmitRequest, idempotencyKey: string = randomKey()): Promise<SubmitReply> {
+    const headers = { 'idempotency-key': idempotencyKey }
+    return this.call('POST', '/apps', { json: request, headers, repeatable: true })
+  }
+
+  dryRun(request: SubmitRequest): Promise<DryRun> {
+    return this.call('POST', '/dry-run', { json: request, repeatable: true })
+  }
+
+  allocate(id: string, request: AllocateRequest = {}): Promise<AllocateReply> {
+    const { waitMs } = request
+    return this.call('POST', route`/apps/${id}/allocate`, {
+      json: request,
+      repeatable: true,
+      waitMs,
+    })
+  }
+
+  attach(id: string): Promise<AttachReply> {
+    return this.call('POST', route`/apps/${id}/attach`, { json: {}, repeatable: true })
+  }
+
+  finishApp(id: string, status: FinishRequest['status']): Promise<AppView> {
+    return this.call('POST', route`/apps/${id}/finish`, { json: { status }, repeatable: true })
+  }
+
+  killApp(id: string): Promise<AppView> {
+    return this.call('DELETE', route`/apps/${id}`)
+  }
+
+  changeApp(id: string, change: AppChange): Promise<AppView> {
+    return this.call('PATCH', route`/apps/${id}`, { json: change })
+  }
+
+  listApps(query?: AppQuery): Promise<List<AppView>> {
+    return this.call('GET', '/apps', { query })
+  }
+
+  /** With `wait`, the reply is held while the app's revision is the one given. */
+  getApp(id: string, wait?: { revision: number; waitMs: number }): Promise<AppView> {
+    return this.call('GET', route`/apps/${id}`, { query: wait, waitMs: wait?.waitMs })
+  }
+
+  /** The app now, and after each change. The last view is that of its end. */
+  async *watchApp(id: string): AsyncGenerator<AppView, void> {
+    let app = await this.getApp(id)
+    yield app
+    while (!hasEnded(app)) {
+      const { revision } = app
+      app = await this.getApp(id, { revision, waitMs: 20_000 })
+      if (app.revision !== revision || hasEnded(app)) yield app
+    }
+  }
+
+  async waitForApp(id: string): Promise<AppView> {
+    for await (const app of this.watchApp(id)) if (hasEnded(app)) return app
+    throw new Error(`the watch of ${id} stopped before its end`)
+  }
+
+  explain(id: string): Promise<Explanation> {
+    return this.call('GET', route`/apps/${id}/explain`)
+  }
+}
+
+export function hasEnded({ state }: Pick<AppView, 'state'>): boolean {
+  return state !== 'waiting' && state !== 'running'
+}
+
+/** Every item of a paged list: `await allPages((page) => client.listNodes(page))`. */
+export async function allPages<T>(
+  list: (page: { limit: number; cursor?: string }) => Promise<List<T>>,
+): Promise<T[]> {
+  const limit = LIMITS.listPageItems
+  let page = await list({ limit })
+  const items = page.items
+  while (page.next) {
+    page = await list({ limit, cursor: page.next })
+    items.push(...page.items)
+  }
+  return items
+}
+
+// Browsers offer randomUUID only over HTTPS.
+function randomKey(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join(
+    '-',
+  )
+}
