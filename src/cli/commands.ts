@@ -1,0 +1,16 @@
+import type { Command } from 'commander'
+
+/** A file in commands/ exports `define`, which gives its command arguments, help and an action. */
+interface CommandFile {
+  define(command: Command): void
+}
+
+type Entry = [name: string, summary: string, load: () => Promise<CommandFile>]
+
+/** Every command, under its heading in `heddle --help`. */
+export const COMMANDS: Record<string, Entry[]> = {
+  'Set up': [],
+  Work: [],
+  Cluster: [],
+  Administer: [],
+}

@@ -1,0 +1,74 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+
+export interface Login {
+  url: string
+  token: string
+  cluster: string
+  /** Kept by a local `heddle serve`, so that `heddle tenant` needs no set-up either. */
+  operatorToken?: string | undefined
+}
+
+export function loginPath(): string {
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'heddle', 'login.json')
+}
+
+export function readSavedLogin(): Login | undefined {
+  const path = loginPath()
+  if (!existsSync(path)) return undefined
+  try {
+    const { url, ...rest } = JSON.parse(readFileSync(path, 'utf8'))
+    return { url: serviceUrl(url), ...rest }
+  } catch {
+    throw new Error(`cannot read the saved login: delete ${path} and run "heddle login"`)
+  }
+}
+
+export async function saveLogin(login: Login): Promise<void> {
+  const { writeFile } = await import('atomically')
+  await writeFile(loginPath(), `${JSON.stringify(login, null, 2)}\n`, { mode: 0o600 })
+}
+
+/** The address of a service in one spelling, without a closing slash. */
+export function serviceUrl(text: string): string {
+  if (!/^\s*https?:\/\//i.test(text) || !URL.canParse(text)) {
+    throw new Error(`"${text}" is not a service's address: write it as https://heddle.example.com`)
+  }
+  const url = new URL(text)
+  return url.origin + url.pathname.replace(/\/+$/, '')
+}
+
+/** What the variables and the saved login give between them; the variables come first. */
+export function findLogin(): Partial<Login> {
+  const { HEDDLE_URL, HEDDLE_TOKEN, HEDDLE_CLUSTER, HEDDLE_OPERATOR_TOKEN } = process.env
+  const url = HEDDLE_URL ? serviceUrl(HEDDLE_URL) : undefined
+  const saved = url && HEDDLE_TOKEN && HEDDLE_CLUSTER ? undefined : readSavedLogin()
+  // A saved token is never sent to any service but its own.
+  const usable = url === undefined || url === saved?.url ? saved : undefined
+  return {
+    url: url ?? usable?.url,
+    token: HEDDLE_TOKEN?.trim() || usable?.token,
+    cluster: HEDDLE_CLUSTER || usable?.cluster,
+    operatorToken: HEDDLE_OPERATOR_TOKEN?.trim() || usable?.operatorToken,
+  }
+}
+
+/** The login that a command runs under. `cluster` is its `--cluster` flag. */
+export function requireLogin({ cluster }: { cluster?: string | undefined } = {}): Login {
+  const found = findLogin()
+  if (!found.url) {
+    throw new Error('not logged in: run "heddle login URL", or "heddle serve" to start a service')
+  }
+  if (!found.token) {
+    throw new Error(
+      `no token for ${found.url}: set HEDDLE_TOKEN, or run "heddle login ${found.url}"`,
+    )
+  }
+  return {
+    ...found,
+    url: found.url,
+    token: found.token,
+    cluster: cluster ?? found.cluster ?? 'default',
+  }
+}
