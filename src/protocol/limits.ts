@@ -1,5 +1,19 @@
 /** Every fixed limit. docs/limits.md lists them for users. */
 export const LIMITS = {
+  /** A request's body, or a message on a socket. */
+  bodyBytes: 4 * 2 ** 20,
+  jsonDepth: 64,
+  /** One launch as JSON; it is stored in one row. */
+  launchBytes: 2 ** 20,
+  /** Calls that wait on a timer, in one cluster and for one app or node. */
+  waitingCalls: 20_000,
+  waitingCallsPerTarget: 256,
+  sockets: 30_000,
+  socketsPerTarget: 8,
+  /** The longest wait of a call that watches a view. */
+  watchMs: 60_000,
+  idempotencyKeyMs: 24 * 3600 * 1000,
+
   idLength: 256,
   listPageItems: 1000,
   eventPageItems: 1000,

@@ -59,6 +59,24 @@ export class Refusal extends Error {
   }
 }
 
+const TITLES: Record<(typeof PROBLEM_STATUS)[ProblemCode], string> = {
+  400: 'Bad Request',
+  401: 'Unauthorized',
+  403: 'Forbidden',
+  404: 'Not Found',
+  405: 'Method Not Allowed',
+  409: 'Conflict',
+  413: 'Content Too Large',
+  429: 'Too Many Requests',
+  500: 'Internal Server Error',
+  503: 'Service Unavailable',
+}
+
+export function problemOf({ code, message, extra }: Refusal): Problem {
+  const status = PROBLEM_STATUS[code]
+  return { type: 'about:blank', title: TITLES[status], status, code, detail: message, ...extra }
+}
+
 /** Names each faulty field: `asks[0].count: must be at least 0`. */
 export function describeIssues(error: z.ZodError): string {
   return error.issues
