@@ -51,4 +51,15 @@ export const LIMITS = {
   settledAsksPerApp: 64,
   /** Steps in one scheduling pass; a cut pass goes on at the next tick. */
   passSteps: 10_000,
+
+  /** History: the oldest goes first, past either the age or the size. */
+  historyDays: 30,
+  eventBytes: 64 * 2 ** 20,
+  endedAppBytes: 16 * 2 ** 20,
+  usageDays: 5 * 366,
+  /** Past this many, a day's smallest apps are summed by queue, user and GPU model. */
+  usageAppsPerDay: 1000,
+  usageReportLines: 20_000,
+  auditEntries: 20_000,
+  auditDetailLength: 4096,
 } as const
