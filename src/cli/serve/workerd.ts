@@ -1,0 +1,88 @@
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { readFileSync, writeFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import type { Duplex } from 'node:stream'
+
+export interface WorkerdOptions {
+  /** Holds the Worker's bundle and its settings, as the build left them. */
+  workerDir: string
+  dataDir: string
+  /** `host:port`; a port of 0 takes any free one. */
+  address: string
+  /** workerd's environment. The Worker sees the `HEDDLE_*` variables. */
+  env: NodeJS.ProcessEnv
+  extraArgs?: string[]
+  /** The data directory's lock. workerd holds it too, so it lasts while anything can write. */
+  lockFd?: number
+  output?: 'inherit' | 'pipe'
+}
+
+/**
+ * workerd cannot be told to die with its parent. So the shell that becomes workerd first leaves
+ * a watcher on a pipe from us: if the pipe closes with no word of farewell, we were killed.
+ */
+const DIE_WITH_PARENT = `sh -c 'read _ <&3 || kill -9 "$0"' $$ >/dev/null 2>&1 4>&- 5>&- &
+exec "$@" 3<&-`
+
+/** One run of the workerd process. */
+export class Workerd {
+  readonly process: ReturnType<typeof spawn>
+  /** Resolves with how it ended, such as `SIGKILL` or `code 1`. */
+  readonly ended: Promise<string>
+  /** Resolves with the port once it listens, or with nothing if it ends first. */
+  readonly listening: Promise<number | undefined>
+
+  constructor(options: WorkerdOptions) {
+    const { dataDir, address, extraArgs = [], lockFd, output = 'inherit' } = options
+    // By this id an object tells a restart from a hibernation.
+    const env = { ...options.env, HEDDLE_RUN_ID: randomUUID() }
+    const binary: string = createRequire(import.meta.url)('workerd').default
+    const args = ['serve', writeConfig({ ...options, env }), '--data-dir', join(dataDir, 'objects')]
+    args.push('--socket-addr', `http=${address}`, '--control-fd', '4', ...extraArgs)
+    this.process = spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', binary, ...args], {
+      env,
+      stdio: ['ignore', output, output, 'pipe', 'pipe', lockFd ?? 'ignore'],
+    })
+    const [lifeline, control] = this.process.stdio.slice(3) as [Duplex, Duplex]
+    // The watcher is gone already if the whole process group was signalled.
+    lifeline.on('error', () => {})
+    this.ended = once(this.process, 'exit').then(([code, signal]) => {
+      lifeline.end('\n')
+      return signal ?? `code ${code}`
+    })
+    this.listening = readPort(control)
+  }
+
+  /** workerd waits for open connections, and sockets stay open for days: hence the deadline. */
+  async stop(graceMs: number): Promise<void> {
+    this.process.kill('SIGTERM')
+    const timer = setTimeout(() => this.process.kill('SIGKILL'), graceMs)
+    await this.ended
+    clearTimeout(timer)
+  }
+}
+
+/** The file names the secrets; their values reach workerd only through its environment. */
+function writeConfig({ workerDir, dataDir, env }: WorkerdOptions): string {
+  const settings = JSON.parse(readFileSync(join(workerDir, 'settings.json'), 'utf8'))
+  const required = Object.keys(env).filter((name) => name.startsWith('HEDDLE_') && env[name])
+  const config = { ...settings, main: join(workerDir, 'index.js'), secrets: { required } }
+  const path = join(dataDir, 'workerd.json')
+  writeFileSync(path, JSON.stringify(config))
+  return path
+}
+
+function readPort(control: Duplex): Promise<number | undefined> {
+  return new Promise((resolve) => {
+    createInterface({ input: control })
+      .on('line', (line) => {
+        const { event, socket, port } = JSON.parse(line)
+        if (event === 'listen' && socket === 'http') resolve(port)
+      })
+      .on('close', () => resolve(undefined))
+  })
+}
