@@ -45,6 +45,30 @@ export const LIMITS = {
   launchTextLength: 128 * 1024,
   launchPorts: 32,
 
+  clustersPerTenant: 10_000,
+  tokensPerTenant: 10_000,
+  tokenLength: 8192,
+  groupsPerUser: 128,
+  /** Every user's name and groups together, as each cluster holds them. */
+  userRecordBytes: 2 ** 19,
+  signInCodes: 100,
+  signInCodeMs: 60_000,
+  signInMs: 12 * 3600 * 1000,
+
+  logChunkBytes: 2 ** 18,
+  /** In one write, and in one page of a read. */
+  logBatchBytes: 2 ** 20,
+  logBatchChunks: 1000,
+  logReaders: 1000,
+  logWaitMs: 60_000,
+  /** Of one container's stream; past it the oldest part goes. */
+  logStreamBytes: 2 ** 26,
+  /** An upload, or one container's outputs. */
+  archiveBytes: 100 * 2 ** 20,
+  /** A cluster's logs, uploads and outputs; past it the oldest go. */
+  logStoreBytes: 8 * 2 ** 30,
+  logKeepMs: 7 * 24 * 3600 * 1000,
+
   /** What the scheduler's state may take of the object's 128 MB, by its own estimate. */
   stateBytes: 96 * 2 ** 20,
   /** Asks with nothing pending or live that an app keeps in memory. */
