@@ -9,7 +9,7 @@ type Entry = [name: string, summary: string, load: () => Promise<CommandFile>]
 
 /** Every command, under its heading in `heddle --help`. */
 export const COMMANDS: Record<string, Entry[]> = {
-  'Set up': [],
+  'Set up': [['serve', 'Run the service on this machine', () => import('./commands/serve.ts')]],
   Work: [],
   Cluster: [],
   Administer: [],

@@ -1,0 +1,96 @@
+import { mkdirSync, realpathSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { print, printJsonLine, safe } from '../output/print.ts'
+import { checkCanListen, checkExposure, localUrl } from './address.ts'
+import { type BucketOptions, bucketArgs } from './bucket.ts'
+import { prepareLogin } from './local-login.ts'
+import { lockDataDir } from './lock.ts'
+import { loadSecrets } from './secrets.ts'
+import { type Supervision, supervise } from './supervisor.ts'
+
+export interface ServeOptions extends BucketOptions {
+  port: number
+  host: string
+  data: string
+  allowPlainHttp?: boolean
+  json?: boolean
+}
+
+/** All that was acknowledged is on disk, so this is only time for replies under way. */
+const STOP_GRACE_MS = 500
+/** An instance first hands its objects to its peers, for which workerd allows 8 s. */
+const HANDOVER_GRACE_MS = 10_000
+
+export function defaultDataDir(): string {
+  return join(process.env.XDG_DATA_HOME || join(homedir(), '.local/share'), 'heddle')
+}
+
+/** Runs the service until SIGINT or SIGTERM. */
+export async function serve(options: ServeOptions): Promise<void> {
+  const { host, port, bucket } = options
+  const extraArgs = bucketArgs(options)
+  checkExposure(options, process.env.HEDDLE_OPERATOR_TOKEN?.trim())
+
+  // The databases hold jobs' environments, and workerd makes them with our mask.
+  process.umask(0o077)
+  const dataDir = openDataDir(options.data)
+  const lockFd = await lockDataDir(dataDir)
+  await checkCanListen(host, port)
+  const secrets = loadSecrets(dataDir)
+  const operatorToken = secrets.HEDDLE_OPERATOR_TOKEN
+  checkExposure(options, operatorToken)
+
+  const stop = new AbortController()
+  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stop.abort())
+  const supervision: Supervision = {
+    // The build puts the Worker's folder beside the command's.
+    workerDir: fileURLToPath(new URL('../worker', import.meta.url)),
+    dataDir,
+    host,
+    lockFd,
+    extraArgs,
+    env: { ...process.env, ...secrets, WORKERD_CLUSTER_BUCKET: bucket },
+    graceMs: bucket ? HANDOVER_GRACE_MS : STOP_GRACE_MS,
+    signal: stop.signal,
+  }
+
+  try {
+    const logIn = bucket ? undefined : await prepareLogin(supervision, operatorToken)
+    // Before the port opens if possible, so that whoever sees /healthz answer is logged in too.
+    if (port !== 0) await logIn?.(localUrl(host, port))
+    await supervise(supervision, port, async (boundPort) => {
+      const url = localUrl(host, boundPort)
+      if (port === 0) await logIn?.(url)
+      announce(url, dataDir, options)
+    })
+  } catch (error) {
+    if (!stop.signal.aborted) throw error
+  }
+}
+
+function openDataDir(path: string): string {
+  try {
+    mkdirSync(path, { recursive: true })
+    return realpathSync(path)
+  } catch (error) {
+    throw new Error(
+      `cannot keep data in ${path} (${(error as Error).message}): give another --data`,
+    )
+  }
+}
+
+function announce(url: string, dataDir: string, { json, bucket }: ServeOptions): void {
+  if (json) {
+    printJsonLine({ url, dataDir })
+    return
+  }
+  print(safe(`Heddle is serving at ${url}, with its data in ${bucket ?? dataDir}`))
+  if (bucket) return
+  print(`
+  heddle agent              join this machine
+  heddle run -- hostname    run a command
+  heddle ui                 open the dashboard
+`)
+}
