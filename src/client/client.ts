@@ -8,7 +8,21 @@ import type {
   SubmitRequest,
 } from '../protocol/apps.ts'
 import type { ClusterConfig } from '../protocol/config.ts'
+import type {
+  AuditEntry,
+  AuditQuery,
+  ContainerTimeline,
+  EventPage,
+  EventQuery,
+  SampleQuery,
+  Samples,
+  UsageQuery,
+  UsageReport,
+  WorkQuery,
+  WorkRecord,
+} from '../protocol/history.ts'
 import { LIMITS } from '../protocol/limits.ts'
+import type { LogBatch, LogPage, LogQuery, LogReceipt, Output, Upload } from '../protocol/logs.ts'
 import type {
   DrainRequest,
   NodeBatch,
@@ -18,7 +32,7 @@ import type {
   SyncReply,
   SyncRequest,
 } from '../protocol/nodes.ts'
-import type { List } from '../protocol/scalars.ts'
+import type { List, PageQuery } from '../protocol/scalars.ts'
 import type {
   AppQuery,
   AppView,
@@ -35,7 +49,10 @@ import type {
   QueueQuery,
   QueueView,
 } from '../protocol/views.ts'
-import { type CallOptions, type ClientOptions, Http, route } from './http.ts'
+import { type CallOptions, type ClientOptions, route } from './http.ts'
+import { TenantClient } from './tenant-client.ts'
+
+type Bytes = NonNullable<RequestInit['body']>
 
 export interface ClusterView {
   name: string
@@ -51,13 +68,11 @@ export interface ClusterView {
  * const { id } = await client.submit({ name: 'hi', job: { launch: { command: ['hostname'] } } })
  * const { state } = await client.waitForApp(id)
  */
-export class HeddleClient {
-  /** For any route, by its whole path. */
-  readonly http: Http
+export class HeddleClient extends TenantClient {
   readonly cluster: string
 
   constructor(options: ClientOptions) {
-    this.http = new Http(options)
+    super(options)
     this.cluster = options.cluster ?? 'default'
   }
 
@@ -118,7 +133,7 @@ export class HeddleClient {
     return this.open('GET', '/export')
   }
 
-  restoreCluster(body: NonNullable<RequestInit['body']>): Promise<ClusterView> {
+  restoreCluster(body: Bytes): Promise<ClusterView> {
     return this.call('POST', '/restore', { body })
   }
 
@@ -241,6 +256,74 @@ export class HeddleClient {
 
   explain(id: string): Promise<Explanation> {
     return this.call('GET', route`/apps/${id}/explain`)
+  }
+
+  // Logs, uploads and outputs. An archive is a gzipped tar.
+
+  readLogs(app: string, query?: LogQuery): Promise<LogPage> {
+    return this.call('GET', route`/apps/${app}/logs`, { query, waitMs: query?.waitMs })
+  }
+
+  deleteLogs(app: string): Promise<void> {
+    return this.call('DELETE', route`/apps/${app}/logs`)
+  }
+
+  writeLogs(node: string, batch: LogBatch): Promise<LogReceipt> {
+    return this.call('POST', route`/nodes/${node}/logs`, { json: batch, repeatable: true })
+  }
+
+  upload(archive: Bytes): Promise<Upload> {
+    return this.call('POST', '/uploads', { body: archive })
+  }
+
+  deleteUpload(id: string): Promise<void> {
+    return this.call('DELETE', route`/uploads/${id}`)
+  }
+
+  openUpload(node: string, container: string, upload: string): Promise<Response> {
+    return this.open('GET', route`/nodes/${node}/containers/${container}/uploads/${upload}`)
+  }
+
+  putOutput(node: string, container: string, archive: Bytes): Promise<void> {
+    return this.call('PUT', route`/nodes/${node}/containers/${container}/output`, { body: archive })
+  }
+
+  listOutputs(app: string, query?: PageQuery): Promise<List<Output>> {
+    return this.call('GET', route`/apps/${app}/outputs`, { query })
+  }
+
+  openOutput(app: string, container: string): Promise<Response> {
+    return this.open('GET', route`/apps/${app}/outputs/${container}`)
+  }
+
+  // History
+
+  listEvents(query?: EventQuery): Promise<EventPage> {
+    return this.call('GET', '/events', { query, waitMs: query?.waitMs })
+  }
+
+  listAudit(query?: AuditQuery): Promise<List<AuditEntry>> {
+    return this.call('GET', '/audit', { query })
+  }
+
+  usage(query?: Omit<UsageQuery, 'format'>): Promise<UsageReport> {
+    return this.call('GET', '/usage', { query })
+  }
+
+  async usageCsv(query?: Omit<UsageQuery, 'format'>): Promise<string> {
+    return (await this.open('GET', '/usage', { query: { ...query, format: 'csv' } })).text()
+  }
+
+  samples(query?: SampleQuery): Promise<Samples> {
+    return this.call('GET', '/samples', { query })
+  }
+
+  timeline(app: string, query?: PageQuery): Promise<List<ContainerTimeline>> {
+    return this.call('GET', route`/apps/${app}/timeline`, { query })
+  }
+
+  listHistory(query?: WorkQuery): Promise<List<WorkRecord>> {
+    return this.call('GET', '/history', { query })
   }
 }
 

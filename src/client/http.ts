@@ -1,5 +1,6 @@
 import { errorOf, HeddleError, notHeddle, problemOf, unreachable } from './errors.ts'
-import { retrying } from './retry.ts'
+import { ANSWER_WITHIN_MS, retrying } from './retry.ts'
+import type { SocketClass } from './socket.ts'
 
 export interface ClientOptions {
   /** Where the service is, such as `http://127.0.0.1:8787`. */
@@ -14,6 +15,8 @@ export interface ClientOptions {
   /** Aborts every call of this client. */
   signal?: AbortSignal | undefined
   fetch?: typeof fetch | undefined
+  /** For allocate and sync. Node 20 has none: hand in that of `ws`, or long polls are used. */
+  WebSocket?: SocketClass | undefined
 }
 
 export interface CallOptions {
@@ -28,8 +31,6 @@ export interface CallOptions {
   waitMs?: number | undefined
   signal?: AbortSignal | undefined
 }
-
-const ANSWER_WITHIN_MS = 30_000
 
 /** A path with each value escaped: route`/apps/${id}`. */
 export function route(parts: TemplateStringsArray, ...ids: (string | number)[]): string {
@@ -102,7 +103,7 @@ export class Http {
       const response = await send(url + path + queryString(options.query), {
         method,
         headers: {
-          authorization: `Bearer ${token}`,
+          ...(token && { authorization: `Bearer ${token}` }),
           ...(options.json !== undefined && { 'content-type': 'application/json' }),
           ...options.headers,
         },
@@ -127,8 +128,9 @@ function limitMs({ waitMs = 0 }: { waitMs?: number | undefined }): number {
 }
 
 function queryString(query: object = {}): string {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined)
-  return given.length
-    ? `?${new URLSearchParams(given.map(([key, value]) => [key, `${value}`]))}`
-    : ''
+  const search = new URLSearchParams()
+  for (const [key, value] of Object.entries(query)) {
+    if (value !== undefined) search.set(key, `${value}`)
+  }
+  return `?${search}`.replace(/^\?$/, '')
 }

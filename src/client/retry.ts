@@ -1,11 +1,14 @@
 import { HeddleError } from './errors.ts'
 
+/** A call that does not wait for events and takes longer than this is taken as lost. */
+export const ANSWER_WITHIN_MS = 30_000
+
 const FIRST_DELAY_MS = 100
-const LONGEST_DELAY_MS = 10_000
+const LONGEST_DELAY_MS = 5000
 
 /** Doubles with each failure, and is jittered so that callers do not all come back at once. */
-export function backoffMs(failures: number): number {
-  const ceilingMs = Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures)
+function backoffMs(failures: number, longestMs = LONGEST_DELAY_MS): number {
+  const ceilingMs = Math.min(LONGEST_DELAY_MS, longestMs, FIRST_DELAY_MS * 2 ** failures)
   return ceilingMs * (0.25 + Math.random() * 0.75)
 }
 
@@ -27,6 +30,7 @@ export interface RetryPolicy {
   /** How long to keep trying, from the first failure. */
   forMs: number
   signal?: AbortSignal | undefined
+  longestDelayMs?: number | undefined
   /** By default, every transient error. */
   when?: (error: HeddleError) => boolean
   onRetry?: ((error: HeddleError) => void) | undefined
@@ -42,7 +46,7 @@ export async function retrying<T>(attempt: () => Promise<T>, policy: RetryPolicy
     } catch (error) {
       if (!(error instanceof HeddleError) || !when(error)) throw error
       giveUpAtMs ??= Date.now() + forMs
-      const delayMs = (error.retryAfterMs ?? 0) + backoffMs(failures)
+      const delayMs = (error.retryAfterMs ?? 0) + backoffMs(failures, policy.longestDelayMs)
       if (Date.now() + delayMs > giveUpAtMs) throw error
       onRetry?.(error)
       await pause(delayMs, signal)
