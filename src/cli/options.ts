@@ -71,3 +71,61 @@ export function collectPairs(
     throw new InvalidArgumentError('Write it as NAME=VALUE.')
   return { ...earlier, [name]: value }
 }
+
+export function parseCount(text: string): number {
+  const count = parseInteger(text)
+  if (count < 1) throw new InvalidArgumentError('Give 1 or more.')
+  return count
+}
+
+/** `12` is short for `app-12`. */
+export function parseAppId(text: string): string {
+  return /^\d+$/.test(text) ? `app-${text}` : text
+}
+
+export function collectAppIds(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...collectList(text).map(parseAppId)]
+}
+
+/** A moment as epoch milliseconds, from a span before now (`7d`) or a date in ISO form. */
+export function parseMoment(text: string): number {
+  const isDate =
+    /^\d{4}-\d\d-\d\d/.test(text) &&
+    new Date(text.slice(0, 10)).getUTCDate() === Number(text.slice(8, 10))
+  const atMs = isDate ? Date.parse(text) : Date.now() - toMs(text)
+  if (Number.isNaN(atMs)) {
+    throw new InvalidArgumentError('Give a span such as 7d, or a date such as 2027-01-31.')
+  }
+  return atMs
+}
+
+export interface ResourceOptions {
+  cpu?: string
+  memory?: string
+  gpu?: string
+  resource?: Record<string, string>
+}
+
+export function withResourceOptions(command: Command): Command {
+  return command
+    .option('--cpu <count>', 'CPUs, such as 4 or 0.5', parseQuantity('cpu'))
+    .option('-m, --memory <size>', 'memory, such as 512M or 16G', parseQuantity('memory'))
+    .option('--gpu <count>', 'GPUs, such as 2 or 0.5', parseQuantity('gpu'))
+    .option('--resource <name=amount>', 'any other resource; repeatable', collectPairs)
+}
+
+/** The resources that were named; undefined if none was. */
+export function resourcesOf({
+  cpu,
+  memory,
+  gpu,
+  resource,
+}: ResourceOptions): Record<string, string> | undefined {
+  const resources = {
+    ...resource,
+    ...(cpu && { cpu }),
+    ...(memory && { memory }),
+    ...(gpu && { gpu }),
+  }
+  return Object.keys(resources).length > 0 ? resources : undefined
+}

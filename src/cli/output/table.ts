@@ -1,5 +1,5 @@
 import { getBorderCharacters, table } from 'table'
-import { colors, print, safe } from './print.ts'
+import { colors, note, print, printJson, safe } from './print.ts'
 
 export interface Column<Row> {
   heading: string
@@ -42,4 +42,29 @@ function textOf<Row>({ cell, maxWidth = Infinity }: Column<Row>, row: Row): stri
   return characters.length > maxWidth
     ? `${characters.slice(0, maxWidth - 1).join('')}…`
     : characters.join('')
+}
+
+/** Prints `{items}` if `--json` was given, else a table, or a remark if there are no rows. */
+export function printList<Row>(
+  { json }: { json?: boolean },
+  items: readonly Row[],
+  columns: readonly Column<Row>[],
+  whenEmpty: string,
+): void {
+  if (json) printJson({ items })
+  else if (items.length === 0) note(whenEmpty)
+  else printTable(items, columns)
+}
+
+/** One thing's fields, a line each. Those with no value are left out. */
+export function printFields(fields: Record<string, string | number | undefined>): void {
+  const given = Object.entries(fields).filter(([, value]) => (value ?? '') !== '')
+  const width = Math.max(...given.map(([name]) => name.length))
+  for (const [name, value] of given)
+    print(`${colors.bold(name.padEnd(width))}  ${safe(`${value}`)}`)
+}
+
+/** One row of a table, turned on its side. */
+export function printRow<Row>(row: Row, columns: readonly Column<Row>[]): void {
+  printFields(Object.fromEntries(columns.map(({ heading, cell }) => [heading, cell(row)])))
 }
