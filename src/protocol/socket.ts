@@ -4,41 +4,45 @@
  * Each text message is the body of one call, and gets one message back: the reply, or a problem
  * document. Calls may overlap, so replies may come in another order; `id` matches them.
  */
-import { z } from 'zod'
 import type { Problem } from './problems.ts'
-import { Counter } from './scalars.ts'
 
 export const SOCKET_PROTOCOL = 'heddle.v1'
-export const TOKEN_PROTOCOL_PREFIX = 'heddle.token.'
+const TOKEN_PROTOCOL_PREFIX = 'heddle.token.'
 
 /** The subprotocols to offer where a socket cannot send an `Authorization` header. */
 export function socketProtocols(token: string): string[] {
   return [SOCKET_PROTOCOL, TOKEN_PROTOCOL_PREFIX + token]
 }
 
+/** The token in a `Sec-WebSocket-Protocol` header, if there is one. */
+export function tokenInProtocols(header: string | undefined): string | undefined {
+  const offered = header?.split(/\s*,\s*/).find((name) => name.startsWith(TOKEN_PROTOCOL_PREFIX))
+  return offered?.slice(TOKEN_PROTOCOL_PREFIX.length)
+}
+
 /**
  * This exact text, sent as a message, counts as a sign of life and is answered with `PONG` without
- * waking the cluster. Send it well within the caller's timeout, and at least every `PING_MS`.
+ * waking the cluster. Send it within the reply's `intervalMs`, and at least every `PING_MS`.
  */
 export const PING = 'ping'
 export const PONG = 'pong'
 export const PING_MS = 30_000
 
 /** What a call may carry on a socket besides its body. */
-export const SocketFields = z.object({
-  /** Comes back in the reply or the problem. */
-  id: Counter.optional(),
+export interface SocketFields {
+  /** A whole number that comes back in the reply or the problem. */
+  id?: number | undefined
   /**
    * In place of `waitMs`: with no event to give, wait for one however long it takes. Unlike a timed
-   * wait, this lets the cluster hibernate. A socket has one waiting call: the next call that would
-   * wait has the earlier one answered at once.
+   * wait, this lets the cluster hibernate. A socket holds one such call: when a second must wait,
+   * the first is answered at once.
    */
-  untilEvent: z.boolean().optional(),
-})
-export type SocketFields = z.infer<typeof SocketFields>
+  untilEvent?: boolean | undefined
+}
 
 export type SocketCall<Request> = Request & SocketFields
-export type SocketReply<Reply> = (Reply | Problem) & { id?: number }
+/** Every reply on a socket has `intervalMs`: the longest that the caller should stay silent. */
+export type SocketReply<Reply> = ((Reply & { intervalMs: number }) | Problem) & { id?: number }
 
 export function isProblem(message: object): message is Problem {
   return 'code' in message
