@@ -51,3 +51,11 @@ export function refuseIfExpired({ expiresAt }: Caller, nowMs: number): void {
 export function objectName(tenant: string, cluster: string): string {
   return `${tenant}/${cluster}`
 }
+
+/** The id of the listed token that the caller holds, or that its token was made with. */
+export function tokenIdOf({
+  tenant,
+  serial,
+}: Pick<Caller, 'tenant' | 'serial'>): string | undefined {
+  return serial === undefined ? undefined : `${tenant.slice(0, 8)}-${serial}`
+}
