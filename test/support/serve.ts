@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { chmodSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { type AddressInfo, createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -43,6 +43,8 @@ export class Sandbox {
 
   constructor(command = [process.execPath, heddleBin()]) {
     this.#command = command
+    // An agent started as root runs tasks as another user, who must reach their directories.
+    chmodSync(this.dir, 0o711)
   }
 
   /** Starts any program, to be ended by `close`. */
@@ -88,11 +90,11 @@ export class Sandbox {
     return { ...running, url, port: Number(new URL(url).port), dataDir, client }
   }
 
-  /** Ends all that was started, last first, and removes the home. */
+  /** Ends all that was started, last first, as Ctrl-C would, and removes the home. */
   async close(): Promise<void> {
     for (const { process: child, end } of this.#started.reverse()) {
       const timer = setTimeout(() => child.kill('SIGKILL'), 5000)
-      await end('SIGTERM')
+      await end('SIGINT')
       clearTimeout(timer)
     }
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 })

@@ -2,36 +2,33 @@ import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { HeddleClient } from '../../client/client.ts'
 import { isRefusal } from '../../client/errors.ts'
-import type { TokenCredential } from '../../protocol/tenants.ts'
 import { type Login, readSavedLogin, saveLogin } from '../login.ts'
 import { note } from '../output/print.ts'
-import { localUrl } from './address.ts'
 import { isDataDirInUse } from './lock.ts'
 import { readSecret, writeSecret } from './secrets.ts'
-import { type Supervision, withWorkerd } from './supervisor.ts'
 
 const TENANT = 'local'
 
 /** A login that `serve` saved names its data directory, from which it can be made again. */
 type LocalLogin = Login & { dataDir?: string }
 
+/** Runs `work` against the service, wherever that can be reached. */
+type WithService = (work: (url: string) => Promise<string>) => Promise<string>
+
 /**
- * On the first start, makes tenant `local` and cluster `default`, on a port that nobody else
- * knows. Returns the step that saves the login, once the service's address is known.
+ * On the first start, makes tenant `local` and cluster `default`. Returns the step that saves the
+ * login, once the service's lasting address is known.
  */
 export async function prepareLogin(
-  supervision: Supervision,
+  dataDir: string,
   operatorToken: string,
+  withService: WithService,
 ): Promise<(url: string) => Promise<void>> {
-  const { dataDir } = supervision
   const tokenPath = join(dataDir, 'admin-token')
   const keptToken = readSecret(tokenPath)
-  const host = '127.0.0.1'
   const token =
     keptToken ??
-    (await withWorkerd({ ...supervision, host, graceMs: 0 }, 0, async (port) =>
-      writeSecret(tokenPath, await createLocalTenant(localUrl(host, port), operatorToken)),
-    ))
+    writeSecret(tokenPath, await withService((url) => createTenant(url, operatorToken)))
 
   return async (url) => {
     const login = { url, token, cluster: 'default', operatorToken, dataDir }
@@ -44,18 +41,15 @@ export async function prepareLogin(
 }
 
 /** Returns an admin token. Safe to repeat after a crash half way. */
-async function createLocalTenant(url: string, operatorToken: string): Promise<string> {
+async function createTenant(url: string, operatorToken: string): Promise<string> {
   const operator = new HeddleClient({ url, token: operatorToken })
   const user = userInfo().username
-  const post = (path: string, json: object): Promise<TokenCredential> =>
-    operator.http.call('POST', path, { json })
-  const { token } = await post('/v1/tenants', { name: TENANT, user }).catch((error) => {
+  const { token } = await operator.createTenant({ name: TENANT, user }).catch((error) => {
     if (!isRefusal(error, 'alreadyExists')) throw error
-    return post(`/v1/tenants/${TENANT}/admin-token`, { user })
+    return operator.createAdminToken(TENANT, { user })
   })
   const admin = operator.with({ token })
-  const clusters = await admin.http.call<{ items: unknown[] }>('GET', '/v1/clusters')
-  if (clusters.items.length === 0) await admin.putCluster({})
+  if ((await admin.listClusters()).items.length === 0) await admin.putCluster({})
   return token
 }
 

@@ -8,7 +8,7 @@ import { type BucketOptions, bucketArgs } from './bucket.ts'
 import { prepareLogin } from './local-login.ts'
 import { lockDataDir } from './lock.ts'
 import { loadSecrets } from './secrets.ts'
-import { type Supervision, supervise } from './supervisor.ts'
+import { type Supervision, supervise, withWorkerd } from './supervisor.ts'
 
 export interface ServeOptions extends BucketOptions {
   port: number
@@ -57,7 +57,9 @@ export async function serve(options: ServeOptions): Promise<void> {
   }
 
   try {
-    const logIn = bucket ? undefined : await prepareLogin(supervision, operatorToken)
+    const logIn = bucket
+      ? undefined
+      : await prepareLogin(dataDir, operatorToken, (work) => withUnseenService(supervision, work))
     // Before the port opens if possible, so that whoever sees /healthz answer is logged in too.
     if (port !== 0) await logIn?.(localUrl(host, port))
     await supervise(supervision, port, async (boundPort) => {
@@ -68,6 +70,15 @@ export async function serve(options: ServeOptions): Promise<void> {
   } catch (error) {
     if (!stop.signal.aborted) throw error
   }
+}
+
+/** A short run on a port that nobody knows, so that no caller meets a service half set up. */
+function withUnseenService<T>(
+  supervision: Supervision,
+  work: (url: string) => Promise<T>,
+): Promise<T> {
+  const host = '127.0.0.1'
+  return withWorkerd({ ...supervision, host, graceMs: 0 }, 0, (port) => work(localUrl(host, port)))
 }
 
 function openDataDir(path: string): string {

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { backoffMs, pause } from '../../client/retry.ts'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { note } from '../output/print.ts'
 import { joinAddress } from './address.ts'
 import { Workerd, type WorkerdOptions } from './workerd.ts'
@@ -12,7 +12,9 @@ export interface Supervision extends Omit<WorkerdOptions, 'address'> {
 }
 
 /** A run this long shows that workerd is not failing in a loop. */
-const STEADY_MS = 10_000
+const STEADY_MS = 3000
+const FIRST_PAUSE_MS = 50
+const LONGEST_PAUSE_MS = 3000
 
 /** Starts workerd, and stops it when `work` is over or the signal aborts. */
 export async function withWorkerd<T>(
@@ -39,7 +41,7 @@ export async function withWorkerd<T>(
 }
 
 /**
- * Keeps workerd running on one port until the signal aborts, and then throws the signal's reason.
+ * Keeps workerd running on one port until the signal aborts, and then throws.
  * Only a failure of the first start is final, since that is a fault in the settings.
  */
 export async function supervise(
@@ -55,8 +57,7 @@ export async function supervise(
   })
   for (let failures = 0; ; ) {
     // The pause also lets a Ctrl-C arrive that reached workerd first.
-    await pause(backoffMs(failures), supervision.signal)
-    supervision.signal.throwIfAborted()
+    await sleep(Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** failures), undefined, supervision)
     note(`workerd ended (${ending}); starting it again`)
     const startedAtMs = Date.now()
     ending = await withWorkerd(supervision, port, (_, { ended }) => ended).catch(
