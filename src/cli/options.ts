@@ -129,3 +129,28 @@ export function resourcesOf({
   }
   return Object.keys(resources).length > 0 ? resources : undefined
 }
+
+/** Gives a function that adds a subcommand with these options. The first is the default. */
+export function subcommandsOf(
+  parent: Command,
+  withOptions: (command: Command) => Command,
+): (usage: string, summary: string) => Command {
+  return (usage, summary) => {
+    const isDefault = parent.commands.length === 0
+    const command = parent.command(usage, { isDefault })
+    if (isDefault) {
+      // A mistyped subcommand arrives here as an argument.
+      command.allowExcessArguments().hook('preAction', () => {
+        const [word] = command.args.slice(command.registeredArguments.length)
+        const names = parent.commands.map((sibling) => sibling.name()).join(', ')
+        if (word !== undefined)
+          throw new Error(`"heddle ${parent.name()}" takes one of ${names}, and not "${word}"`)
+      })
+    }
+    return withOptions(command.description(isDefault ? `${summary} (the default)` : summary))
+  }
+}
+
+export function withJsonOption(command: Command): Command {
+  return command.addOption(jsonOption())
+}

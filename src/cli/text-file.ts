@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
-import { formatQuantity } from '../protocol/units.ts'
+import { formatBytes } from './output/format.ts'
 
 export interface TextFile {
   name: string
@@ -18,9 +18,7 @@ export async function readTextFile(path: string, mostBytes: number): Promise<Tex
   for await (const chunk of source) {
     bytes += chunk.length
     if (bytes > mostBytes) {
-      throw new Error(
-        `${name} is larger than the limit of ${formatQuantity('memory', mostBytes / 2 ** 20)}`,
-      )
+      throw new Error(`${name} is larger than the limit of ${formatBytes(mostBytes)}`)
     }
     chunks.push(chunk)
   }

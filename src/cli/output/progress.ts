@@ -10,9 +10,10 @@ const BAR_WIDTH = 24
 
 /** A bar that stays below whatever else is printed; undefined unless standard error is a terminal. */
 export async function startProgress(): Promise<Progress | undefined> {
-  if (!process.stderr.isTTY || process.env.TERM === 'dumb') return undefined
+  if (!process.stderr.isTTY || process.env.TERM === 'dumb' || 'CI' in process.env) return undefined
   const { default: createSpinner } = await import('yocto-spinner')
-  const spinner = createSpinner({ handleSignals: false }).start()
+  // Unless the command has its own plans for Ctrl-C, the spinner gives the cursor back and exits.
+  const spinner = createSpinner({ handleSignals: process.listenerCount('SIGINT') === 0 }).start()
   process.once('exit', () => spinner.stop())
   return {
     update(fraction, text) {

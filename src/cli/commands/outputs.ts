@@ -1,0 +1,28 @@
+import type { Command } from 'commander'
+import { connect } from '../connect.ts'
+import { fetchOutputs } from '../jobs/outputs.ts'
+import { type CommonOptions, examples, parseAppId, withCommonOptions } from '../options.ts'
+import { counted } from '../output/format.ts'
+import { printResult } from '../output/print.ts'
+
+export function define(command: Command): void {
+  withCommonOptions(command)
+    .description('Bring back what a job named with --output. Each task of an array gets a folder.')
+    .argument('<app>', 'such as app-12, or 12', parseAppId)
+    .argument('[directory]', 'where to put them; default: a folder named for the app')
+    .addHelpText(
+      'after',
+      examples('heddle outputs app-12', 'heddle wait app-12 && heddle outputs app-12 .'),
+    )
+    .action(async (id: string, directory: string | undefined, options: CommonOptions) => {
+      const client = connect(options)
+      const app = await client.getApp(id)
+      const root = directory ?? app.id
+      const items = await fetchOutputs(client, app, root)
+      if (items.length === 0) {
+        throw new Error(`${id} has no outputs: a task sends what --output names when it ends`)
+      }
+      const files = counted(items.flatMap((item) => item.files).length, 'file')
+      printResult(options, { items }, `Brought back ${files} to ${root}`)
+    })
+}

@@ -1,0 +1,39 @@
+import { shellWord } from './output/format.ts'
+import { note, print, printJson } from './output/print.ts'
+
+export interface Invitation {
+  url: string
+  token: string
+  cluster?: string | undefined
+  /** A node joins with it; anyone else logs in. */
+  isForNode?: boolean
+}
+
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname)
+}
+
+/**
+ * Prints a new token as a line to paste into a shell, and `remark` beside it. The token goes in a
+ * variable because every user of a machine can read a process's arguments.
+ */
+export function printInvitation(
+  { json }: { json?: boolean },
+  credential: object,
+  { url, token, cluster, isForNode }: Invitation,
+  remark: string,
+): void {
+  const words = isForNode
+    ? [
+        `HEDDLE_URL=${shellWord(url)}`,
+        cluster && `HEDDLE_CLUSTER=${shellWord(cluster)}`,
+        'heddle agent',
+      ]
+    : ['heddle login', shellWord(url), cluster && `--cluster ${shellWord(cluster)}`]
+  const line = [`HEDDLE_TOKEN=${shellWord(token)}`, ...words].filter(Boolean).join(' ')
+  if (json) return printJson({ ...credential, url, cluster, line })
+  note(remark)
+  print(line)
+  if (isLoopback(url))
+    note(`only this machine can reach ${url}; --url names an address that others can`)
+}

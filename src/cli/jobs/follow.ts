@@ -1,0 +1,87 @@
+import { type HeddleClient, hasEnded } from '../../client/client.ts'
+import { pause } from '../../client/retry.ts'
+import type { LogChunk, LogQuery } from '../../protocol/logs.ts'
+import type { AppView } from '../../protocol/views.ts'
+
+type ChunkHandler = (chunks: LogChunk[]) => Promise<void>
+
+const WAIT_MS = 20_000
+/** An array changes thousands of times a second, and its watcher should not slow it. */
+const ARRAY_PAUSE_MS = 200
+/** How long the last words of a killed app's tasks are awaited. */
+const LAST_WORDS_MS = 5000
+const LAST_WORDS_PAUSE_MS = 25
+
+/** Shows `onView` each state of the app, and gives the last. */
+export async function watchToEnd(
+  client: HeddleClient,
+  first: AppView,
+  onView: (app: AppView) => void,
+): Promise<AppView> {
+  let app = first
+  onView(app)
+  while (!hasEnded(app)) {
+    const readyAtMs = Date.now() + (app.job?.tasks === 1 || app === first ? 0 : ARRAY_PAUSE_MS)
+    app = await client.getApp(app.id, { revision: app.revision, waitMs: WAIT_MS })
+    onView(app)
+    if (!hasEnded(app) && readyAtMs > Date.now()) await pause(readyAtMs - Date.now())
+  }
+  return app
+}
+
+/** Reads the logs that are there now, and gives the cursor after them. */
+export async function readLogs(
+  client: HeddleClient,
+  id: string,
+  query: LogQuery,
+  onChunks: ChunkHandler,
+): Promise<number> {
+  const page = await client.readLogs(id, query)
+  await onChunks(page.chunks)
+  return page.more ? readLogs(client, id, { ...query, cursor: page.cursor }, onChunks) : page.cursor
+}
+
+/** Passes on the app's logs as they come, until `ending` gives its last view and all are read. */
+export async function followLogs(
+  client: HeddleClient,
+  id: string,
+  start: LogQuery,
+  ending: Promise<AppView>,
+  onChunks: ChunkHandler,
+): Promise<AppView> {
+  const ended = new AbortController()
+  const waitingClient = client.with({ signal: ended.signal })
+  let query = start
+  const followLive = async (): Promise<void> => {
+    try {
+      for (;;) {
+        const { chunks, cursor, complete } = await waitingClient.readLogs(id, {
+          ...query,
+          waitMs: WAIT_MS,
+        })
+        query = { ...query, cursor }
+        await onChunks(chunks)
+        if (complete) return
+      }
+    } catch (error) {
+      if (!ended.signal.aborted) throw error
+    }
+  }
+  const emptied = ending.then((app) => awaitLastWords(client, app)).finally(() => ended.abort())
+  const [app] = await Promise.all([emptied, followLive()])
+  await readLogs(client, id, query, onChunks)
+  return app
+}
+
+async function awaitLastWords(client: HeddleClient, ended: AppView): Promise<AppView> {
+  const untilMs = Date.now() + LAST_WORDS_MS
+  let app = ended
+  while (app.containers > 0 && Date.now() < untilMs) {
+    await pause(LAST_WORDS_PAUSE_MS)
+    app = await client.getApp(app.id, {
+      revision: app.revision,
+      waitMs: Math.max(0, untilMs - Date.now()),
+    })
+  }
+  return app
+}
