@@ -30,6 +30,9 @@ export const LIMITS = {
   pools: 32,
   placementRules: 1000,
   aclNames: 1000,
+  /** Of a YARN file to import. */
+  yarnFileBytes: 16 * 2 ** 20,
+  yarnFileDepth: 64,
 
   nodesPerCall: 1000,
   labels: 64,
@@ -45,12 +48,13 @@ export const LIMITS = {
   launchTextLength: 128 * 1024,
   launchPorts: 32,
 
-  clustersPerTenant: 10_000,
+  clustersPerTenant: 2000,
   tokensPerTenant: 10_000,
   tokenLength: 8192,
   groupsPerUser: 128,
   /** Every user's name and groups together, as each cluster holds them. */
   userRecordBytes: 2 ** 19,
+  /** Unused ones, of one user. */
   signInCodes: 100,
   signInCodeMs: 60_000,
   signInMs: 12 * 3600 * 1000,
@@ -59,12 +63,12 @@ export const LIMITS = {
   /** In one write, and in one page of a read. */
   logBatchBytes: 2 ** 20,
   logBatchChunks: 1000,
-  logReaders: 1000,
   logWaitMs: 60_000,
   /** Of one container's stream; past it the oldest part goes. */
   logStreamBytes: 2 ** 26,
   /** An upload, or one container's outputs. */
   archiveBytes: 100 * 2 ** 20,
+  archivePartBytes: 2 ** 20,
   /** A cluster's logs, uploads and outputs; past it the oldest go. */
   logStoreBytes: 8 * 2 ** 30,
   logKeepMs: 7 * 24 * 3600 * 1000,
@@ -83,7 +87,7 @@ export const LIMITS = {
   usageDays: 5 * 366,
   /** Past this many, a day's smallest apps are summed by queue, user and GPU model. */
   usageAppsPerDay: 1000,
-  usageReportLines: 20_000,
+  usageReportLines: 50_000,
   auditEntries: 20_000,
   auditDetailLength: 4096,
 } as const
