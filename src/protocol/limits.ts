@@ -10,6 +10,7 @@ export const LIMITS = {
   waitingCallsPerTarget: 256,
   sockets: 30_000,
   socketsPerTarget: 8,
+  unreadSocketBytes: 16 * 2 ** 20,
   /** The longest wait of a call that watches a view. */
   watchMs: 60_000,
   idempotencyKeyMs: 24 * 3600 * 1000,

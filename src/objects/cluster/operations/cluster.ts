@@ -1,0 +1,72 @@
+import * as core from '../../../core/index.ts'
+import { changesBetween, describeChanges } from '../../../protocol/changes.ts'
+import type { ClusterView } from '../../../protocol/cluster.ts'
+import type { ClusterConfig } from '../../../protocol/config.ts'
+import type { List } from '../../../protocol/scalars.ts'
+import type { Caller } from '../../../protocol/tokens.ts'
+import type {
+  CheckReport,
+  ClusterSummary,
+  ContainerQuery,
+  ContainerView,
+  Demand,
+  QueueQuery,
+  QueueView,
+} from '../../../protocol/views.ts'
+import { audit } from '../audit.ts'
+import type { Host } from '../host.ts'
+
+export function configure(
+  host: Host,
+  caller: Caller,
+  { config }: { config: ClusterConfig },
+  requestId: string,
+): ClusterView {
+  const before = core.configOf(host.cluster)
+  host.run({ type: 'configure', config })
+  const detail = describeChanges(changesBetween(before, config))
+  audit(host, caller, { action: 'configure', detail, requestId })
+  return getCluster(host)
+}
+
+export function getCluster({ cluster, access }: Host): ClusterView {
+  return {
+    name: access.membership.cluster,
+    config: core.configOf(cluster),
+    summary: core.summary(cluster),
+  }
+}
+
+export function getSummary({ cluster }: Host): ClusterSummary {
+  return core.summary(cluster)
+}
+
+export function getDemand({ cluster }: Host): Demand {
+  return core.demand(cluster, Date.now())
+}
+
+export function check({ cluster }: Host): CheckReport {
+  return core.check(cluster)
+}
+
+export function listQueues({ cluster }: Host, _: Caller, query: QueueQuery): List<QueueView> {
+  return core.listQueues(cluster, query)
+}
+
+export function getQueue(
+  { cluster }: Host,
+  _: Caller,
+  { path, pool }: { path: string; pool?: string | undefined },
+): QueueView {
+  return core.queueView(cluster, path, pool)
+}
+
+export function listContainers(
+  { cluster, history }: Host,
+  _: Caller,
+  query: ContainerQuery,
+): List<ContainerView> {
+  const { app } = query
+  if (app && !cluster.apps.has(app) && history.endedApp(app)) return { items: [], next: null }
+  return core.listContainers(cluster, query)
+}

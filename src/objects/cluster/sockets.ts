@@ -1,0 +1,195 @@
+import { appWaitLimitMs, hearFromApp, hearFromNode, nodeWaitLimitMs } from '../../core/index.ts'
+import { LIMITS } from '../../protocol/limits.ts'
+import { Refusal } from '../../protocol/problems.ts'
+import type { Caller } from '../../protocol/tokens.ts'
+import { answerWaiting, type Call, exchange, refuse } from './exchange.ts'
+import type { Host } from './host.ts'
+import { goneRefusal } from './ownership.ts'
+import { closeSocket, readMessage, sendAnswer } from './socket-messages.ts'
+import { epochOf, keyOf, type Target } from './target.ts'
+
+/** Who opened a socket, and for what. */
+export interface SocketOpening {
+  caller: Caller
+  target: Target
+}
+
+/** Kept on the socket, so that it outlives a hibernation and takes none of the heap. */
+interface Attachment extends SocketOpening {
+  /** The call that waits `untilEvent`. */
+  parked?: { id: number | undefined; askIds: string[] } | undefined
+}
+
+const TAG_LENGTH = 256
+/** An attachment holds 16 KiB, at up to two bytes a character, with the caller's claims. */
+const PARKED_ASKS_LENGTH = 2048
+/** Pings are read at most this often in a timeout, since that means visiting every socket. */
+const READINGS_PER_WAIT_LIMIT = 4
+
+/** The hibernatable sockets of app masters and nodes. */
+export class Sockets {
+  count: number
+  readonly #state: DurableObjectState
+  readonly #host: Host
+  #pingsReadAtMs = 0
+
+  constructor(state: DurableObjectState, host: Host) {
+    this.#state = state
+    this.#host = host
+    this.count = state.getWebSockets().length
+  }
+
+  /** Gives the caller's end of a new socket. */
+  open({ caller, target }: SocketOpening): WebSocket {
+    if (this.count >= LIMITS.sockets) {
+      const detail = `the cluster has its limit of ${LIMITS.sockets} sockets: use HTTP`
+      throw new Refusal('clusterFull', detail)
+    }
+    const others = this.#of(target)
+    const stalest = others.length >= LIMITS.socketsPerTarget && this.#stalest(others)
+    const { 0: client, 1: server } = new WebSocketPair()
+    this.#state.acceptWebSocket(server, [tagOf(target)])
+    server.serializeAttachment({ caller, target } satisfies Attachment)
+    this.count++
+    this.#host.store.meta.set('hasSockets', true)
+    if (stalest) this.#close(...stalest, new Refusal('conflict', 'a newer socket took its place'))
+    return client
+  }
+
+  receive(socket: WebSocket, message: string | ArrayBuffer): void {
+    const attachment = attachmentOf(socket)
+    if (!attachment) return
+    const { id, untilEvent, body, length, refusal } = readMessage(message)
+    const call = this.#callOn(socket, attachment, id)
+    if (untilEvent) call.park = (askIds) => this.#park(socket, { id, askIds })
+    if (refusal) refuse(this.#host, call, refusal)
+    else exchange(this.#host, call, body, length)
+  }
+
+  /** The other end has closed the socket, or it has failed. */
+  closed(socket: WebSocket): void {
+    const attachment = attachmentOf(socket)
+    if (attachment)
+      this.#release(socket, attachment, new Refusal('unavailable', 'the socket closed'))
+    closeSocket(socket)
+    if (--this.count > 0) return
+    this.count = this.#state.getWebSockets().filter((other) => other !== socket).length
+    this.#host.store.meta.set('hasSockets', this.count > 0)
+  }
+
+  /** After a change to the target: answers its parked calls, and closes what may not stay open. */
+  wake(target: Target, isNews: boolean): void {
+    const host = this.#host
+    for (const [socket, attachment] of this.#of(target)) {
+      const isGone = epochOf(host.cluster, target) === undefined
+      const refusal = isGone ? goneRefusal(host, target) : host.refusalOf(attachment.caller)
+      if (refusal) this.#close(socket, attachment, refusal)
+      else if (isNews) this.#answerParked(socket, attachment)
+    }
+  }
+
+  refuseWaiting(target: Target, refusal: Refusal): void {
+    for (const [socket, attachment] of this.#of(target))
+      this.#answerParked(socket, attachment, refusal)
+  }
+
+  closeRefused(): void {
+    for (const socket of this.#state.getWebSockets()) {
+      const attachment = attachmentOf(socket)
+      const refusal = attachment && this.#host.refusalOf(attachment.caller)
+      if (attachment && refusal) this.#close(socket, attachment, refusal)
+    }
+  }
+
+  /** Tells the core when each socket last sent a ping, which the runtime answered by itself. */
+  hearPings(nowMs: number): void {
+    const { cluster } = this.#host
+    const waitLimitMs = Math.min(nodeWaitLimitMs(cluster), appWaitLimitMs(cluster))
+    if (this.count === 0 || nowMs - this.#pingsReadAtMs < waitLimitMs / READINGS_PER_WAIT_LIMIT)
+      return
+    this.#pingsReadAtMs = nowMs
+    for (const socket of this.#state.getWebSockets()) {
+      const pingedAtMs = this.#pingedAtMs(socket)
+      const attachment = pingedAtMs > 0 && attachmentOf(socket)
+      if (!attachment) continue
+      const { caller, target } = attachment
+      const refusal = this.#host.refusalOf(caller)
+      if (refusal) this.#close(socket, attachment, refusal)
+      else (target.kind === 'app' ? hearFromApp : hearFromNode)(cluster, target.id, pingedAtMs)
+    }
+  }
+
+  #of(target: Target): [WebSocket, Attachment][] {
+    if (this.count === 0) return []
+    const found: [WebSocket, Attachment][] = []
+    for (const socket of this.#state.getWebSockets(tagOf(target))) {
+      const attachment = attachmentOf(socket)
+      if (attachment?.target.id === target.id) found.push([socket, attachment])
+    }
+    return found
+  }
+
+  #pingedAtMs(socket: WebSocket): number {
+    return this.#state.getWebSocketAutoResponseTimestamp(socket)?.getTime() ?? 0
+  }
+
+  #stalest(sockets: [WebSocket, Attachment][]): [WebSocket, Attachment] | undefined {
+    return sockets.toSorted(([a], [b]) => this.#pingedAtMs(a) - this.#pingedAtMs(b))[0]
+  }
+
+  #callOn(socket: WebSocket, { caller, target }: SocketOpening, id: number | undefined): Call {
+    // A sync reply has its own.
+    const intervalMs = target.kind === 'app' ? appWaitLimitMs(this.#host.cluster) : undefined
+    return {
+      caller,
+      target,
+      socket,
+      respond: (answer) => sendAnswer(socket, answer, id, intervalMs),
+    }
+  }
+
+  #park(socket: WebSocket, parked: NonNullable<Attachment['parked']>): boolean {
+    const attachment = attachmentOf(socket)
+    if (!attachment || JSON.stringify(parked.askIds).length > PARKED_ASKS_LENGTH) return false
+    this.#answerParked(socket, attachment)
+    socket.serializeAttachment({ ...attachment, parked })
+    return true
+  }
+
+  #answerParked(socket: WebSocket, { parked, ...opening }: Attachment, refusal?: Refusal): void {
+    if (!parked) return
+    socket.serializeAttachment(opening)
+    const call = this.#callOn(socket, opening, parked.id)
+    if (refusal) refuse(this.#host, call, refusal)
+    else answerWaiting(this.#host, call, parked.askIds)
+  }
+
+  #close(socket: WebSocket, attachment: Attachment, refusal: Refusal): void {
+    this.#answerParked(socket, attachment, refusal)
+    this.#release(socket, attachment, refusal)
+    this.#host.journal.whenWritten((failure) => closeSocket(socket, failure ?? refusal))
+  }
+
+  /** Ends the socket's timed waits and, if it was its target's last line, tells the core. */
+  #release(socket: WebSocket, { caller, target }: Attachment, refusal: Refusal): void {
+    const host = this.#host
+    socket.serializeAttachment(null)
+    host.waiters.refuse((waiter) => (waiter.socket === socket ? refusal : undefined), keyOf(target))
+    const epoch = epochOf(host.cluster, target)
+    if (epoch === undefined || (caller.subject?.epoch ?? epoch) !== epoch) return
+    if (host.waiters.has(keyOf(target)) || this.#of(target).length > 0) return
+    if (target.kind === 'node') host.run({ type: 'disconnectNode', node: target.id })
+    // Pings are never stored, so an app is heard once more, to start its timeout from now.
+    else answerWaiting(host, { caller, target, respond: () => undefined }, [])
+  }
+}
+
+/** Ids that are too long for a tag share one, and their attachments tell them apart. */
+function tagOf(target: Target): string {
+  return encodeURIComponent(keyOf(target).toWellFormed()).slice(0, TAG_LENGTH)
+}
+
+/** Null once the socket is being closed. */
+function attachmentOf(socket: WebSocket): Attachment | null {
+  return socket.deserializeAttachment()
+}

@@ -1,0 +1,20 @@
+import { z } from 'zod'
+import { ClusterConfig } from './config.ts'
+import { ClusterSummary } from './views.ts'
+
+export const ClusterView = z
+  .object({ name: z.string(), config: ClusterConfig, summary: ClusterSummary })
+  .meta({ id: 'Cluster' })
+export type ClusterView = z.infer<typeof ClusterView>
+
+/** Where on Cloudflare a new cluster should live. It has no effect later, or when self-hosted. */
+export const LocationQuery = z.strictObject({
+  locationHint: z
+    .enum(['wnam', 'enam', 'sam', 'weur', 'eeur', 'apac', 'apac-ne', 'apac-se', 'oc', 'afr', 'me'])
+    .optional(),
+})
+
+export const ConfigureQuery = LocationQuery.extend({
+  /** Only checks the configuration, and shows the cluster as if it had it. */
+  dryRun: z.enum(['true', 'false']).optional(),
+})

@@ -1,0 +1,44 @@
+import type { ClusterObject } from '../objects/cluster/object.ts'
+import type { Input, OperationName, Output } from '../objects/cluster/operations/index.ts'
+import { openAnswer } from '../protocol/answer.ts'
+import { objectName } from '../protocol/tokens.ts'
+import { jsonResponse } from './responses.ts'
+import type { AppContext } from './route.ts'
+
+/** An operation that takes nothing may be called with nothing. */
+type InputList<Name extends OperationName> =
+  undefined extends Input<Name>
+    ? [input?: Input<Name>, status?: number]
+    : [input: Input<Name>, status?: number]
+
+/** The cluster that the path names. A stub may stay broken after a failure, so none is kept. */
+export function clusterStub(
+  c: AppContext,
+  options?: DurableObjectNamespaceGetDurableObjectOptions,
+): DurableObjectStub<ClusterObject> {
+  const name = objectName(c.get('caller').tenant, c.req.param('cluster') ?? '')
+  return c.env.CLUSTERS.getByName(name, options)
+}
+
+async function call(c: AppContext, name: OperationName, input: unknown): Promise<string> {
+  const text = JSON.stringify(input ?? {})
+  return openAnswer(await clusterStub(c).operate(name, c.get('caller'), text, c.get('requestId')))
+}
+
+/** Runs an operation in the cluster's object, and gives its result. */
+export async function ask<Name extends OperationName>(
+  c: AppContext,
+  name: Name,
+  ...[input]: InputList<Name>
+): Promise<Output<Name>> {
+  return JSON.parse(await call(c, name, input))
+}
+
+/** Runs an operation in the cluster's object, and passes its JSON on without parsing it. */
+export async function relay<Name extends OperationName>(
+  c: AppContext,
+  name: Name,
+  ...[input, status]: InputList<Name>
+): Promise<Response> {
+  return jsonResponse(c, await call(c, name, input), status)
+}

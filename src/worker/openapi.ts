@@ -1,0 +1,63 @@
+import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi'
+import { z } from 'zod'
+import { version } from '../../package.json'
+import { QueuePath } from '../protocol/apps.ts'
+import { Problem } from '../protocol/problems.ts'
+import { Id } from '../protocol/scalars.ts'
+import { Name } from '../protocol/tenants.ts'
+import type { Route } from './route.ts'
+
+type Responses = RouteConfig['responses']
+
+const PARAMETERS: Record<string, z.ZodType> = { cluster: Name, path: QueuePath }
+
+const REFUSED = {
+  description: 'A problem document, with a stable `code` and a `detail` that names the mend',
+  content: { 'application/problem+json': { schema: Problem } },
+}
+
+export function describeApi(routes: readonly Route[]): object {
+  const api = new OpenAPIHono()
+  const registry = api.openAPIRegistry
+  registry.registerComponent('securitySchemes', 'bearer', { type: 'http', scheme: 'bearer' })
+  registry.registerComponent('securitySchemes', 'basic', { type: 'http', scheme: 'basic' })
+  for (const route of routes) if (!route.hidden) registry.registerPath(describeRoute(route))
+  const description = 'Cluster scheduling as a serverless service.'
+  return api.getOpenAPI31Document({
+    openapi: '3.1.0',
+    info: { title: 'Heddle', version, description },
+  })
+}
+
+function describeRoute(route: Route): RouteConfig {
+  const { method, path, summary, description, query, headers } = route
+  const names = Array.from(path.matchAll(/{(\w+)}/g), ([, name = '']) => name)
+  const params = z.object(Object.fromEntries(names.map((name) => [name, PARAMETERS[name] ?? Id])))
+  const schemes = route.basic ? [{ bearer: [] }, { basic: [] }] : [{ bearer: [] }]
+  return {
+    method,
+    path,
+    summary,
+    description,
+    tags: [route.tag],
+    security: route.allow === 'anyone' ? [] : schemes,
+    request: { params, query, headers, body: describeBody(route) },
+    responses: { ...describeSuccess(route), '4XX': REFUSED, '5XX': REFUSED },
+  }
+}
+
+function describeBody({ body, consumes }: Route): NonNullable<RouteConfig['request']>['body'] {
+  if (!body && !consumes) return undefined
+  const schema = body ?? { type: 'string', format: 'binary' }
+  const required = !body?.safeParse({}).success
+  return { required, content: { [consumes ?? 'application/json']: { schema } } }
+}
+
+function describeSuccess({ status = 200, reply, produces = [] }: Route): Responses {
+  const content = Object.fromEntries([
+    ...(reply ? [['application/json', { schema: reply }]] : []),
+    ...produces.map((type) => [type, { schema: { type: 'string' } }]),
+  ])
+  const success = { description: 'Done', ...((reply || produces.length > 0) && { content }) }
+  return Object.fromEntries([status].flat().map((code) => [code, success]))
+}

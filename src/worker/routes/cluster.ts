@@ -1,0 +1,118 @@
+import { z } from 'zod'
+import { openAnswer } from '../../protocol/answer.ts'
+import { ClusterView, ConfigureQuery } from '../../protocol/cluster.ts'
+import { ClusterConfig } from '../../protocol/config.ts'
+import { validate } from '../../protocol/json.ts'
+import { listOf } from '../../protocol/scalars.ts'
+import { Name } from '../../protocol/tenants.ts'
+import {
+  CheckReport,
+  ClusterSummary,
+  ContainerQuery,
+  ContainerView,
+  Demand,
+  QueueQuery,
+  QueueView,
+} from '../../protocol/views.ts'
+import { clusterStub, relay } from '../cluster-stub.ts'
+import { jsonResponse } from '../responses.ts'
+import { CLUSTER_PATH, type Route, route } from '../route.ts'
+import { ensureCluster } from './clusters.ts'
+
+export const ClusterParams = z.object({ cluster: Name })
+
+const view = { method: 'get', tag: 'Clusters', allow: 'reader' } as const
+
+const configure = route(
+  {
+    method: 'put',
+    path: CLUSTER_PATH,
+    summary: 'Create a cluster, or replace its configuration',
+    tag: 'Clusters',
+    allow: 'admin',
+    query: ConfigureQuery,
+    body: ClusterConfig,
+    reply: ClusterView,
+    status: [200, 201],
+  },
+  async (c, { params, query: { dryRun, locationHint }, body: config }) => {
+    const { cluster: name } = validate(ClusterParams, params)
+    // The first call places the object, and a cluster is listed only if its configuration is sound.
+    const stub = clusterStub(c, { locationHint })
+    const preview = openAnswer(await stub.preview(c.get('caller'), name, JSON.stringify(config)))
+    if (dryRun === 'true') return jsonResponse(c, preview)
+    const { created } = await ensureCluster(c, name, locationHint)
+    return relay(c, 'configure', { config }, created ? 201 : 200)
+  },
+)
+
+export const CLUSTER_ROUTES: Route[] = [
+  configure,
+  route(
+    {
+      ...view,
+      path: CLUSTER_PATH,
+      summary: 'Show a cluster and its configuration',
+      reply: ClusterView,
+    },
+    (c) => relay(c, 'getCluster'),
+  ),
+  route(
+    {
+      ...view,
+      path: `${CLUSTER_PATH}/summary`,
+      summary: "Show a cluster's totals",
+      reply: ClusterSummary,
+    },
+    (c) => relay(c, 'getSummary'),
+  ),
+  route(
+    {
+      ...view,
+      path: `${CLUSTER_PATH}/demand`,
+      summary: 'Show what more machines would start, and which are idle',
+      reply: Demand,
+    },
+    (c) => relay(c, 'getDemand'),
+  ),
+  route(
+    {
+      ...view,
+      path: `${CLUSTER_PATH}/check`,
+      summary: 'Recompute every total from the containers',
+      reply: CheckReport,
+    },
+    (c) => relay(c, 'check'),
+  ),
+  route(
+    {
+      ...view,
+      path: `${CLUSTER_PATH}/queues`,
+      summary: 'List queues, depth first from root',
+      query: QueueQuery.strict(),
+      reply: listOf(QueueView),
+    },
+    (c, { query }) => relay(c, 'listQueues', query),
+  ),
+  route(
+    {
+      ...view,
+      path: `${CLUSTER_PATH}/queues/{path}`,
+      summary: 'Show a queue',
+      query: QueueQuery.pick({ pool: true }).strict(),
+      reply: QueueView,
+    },
+    (c, { params: { path }, query: { pool } }) => relay(c, 'getQueue', { path, pool }),
+  ),
+  route(
+    {
+      ...view,
+      allow: 'appReader',
+      path: `${CLUSTER_PATH}/containers`,
+      summary: 'List live containers',
+      query: ContainerQuery.strict(),
+      reply: listOf(ContainerView),
+    },
+    (c, { query }) => relay(c, 'listContainers', query),
+  ),
+]
