@@ -65,6 +65,7 @@ export const LIMITS = {
   logBatchBytes: 2 ** 20,
   logBatchChunks: 1000,
   logWaitMs: 60_000,
+  waitingLogReads: 1000,
   /** Of one container's stream; past it the oldest part goes. */
   logStreamBytes: 2 ** 26,
   /** An upload, or one container's outputs. */

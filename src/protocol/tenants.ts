@@ -33,6 +33,12 @@ export const Quotas = z
     pendingAsks: Counter.optional(),
     /** Logs, uploads and outputs. */
     logBytes: Counter.optional(),
+    /** Shortens the time for which they are kept. */
+    logSeconds: z
+      .int()
+      .min(1)
+      .max(LIMITS.logKeepMs / 1000)
+      .optional(),
     /** At each cluster. */
     requestsPerSecond: z.int().min(1).optional(),
   })

@@ -3,9 +3,14 @@ import { describeApi } from '../openapi.ts'
 import { jsonResponse } from '../responses.ts'
 import { type Route, route } from '../route.ts'
 import { APP_ROUTES } from './apps.ts'
+import { ARCHIVE_ROUTES } from './archives.ts'
 import { CLUSTER_ROUTES } from './cluster.ts'
+import { CLUSTER_LIST_ROUTES } from './clusters.ts'
 import { EXCHANGE_ROUTES } from './exchange.ts'
+import { LOG_ROUTES } from './logs.ts'
 import { NODE_ROUTES } from './nodes.ts'
+import { TENANT_ROUTES } from './tenants.ts'
+import { TOKEN_ROUTES } from './tokens.ts'
 
 const open = { method: 'get', tag: 'Service', allow: 'anyone' } as const
 
@@ -28,8 +33,13 @@ export const ROUTES: Route[] = [
       return jsonResponse(c, apiDocument)
     },
   ),
+  ...TENANT_ROUTES,
+  ...TOKEN_ROUTES,
+  ...CLUSTER_LIST_ROUTES,
   ...CLUSTER_ROUTES,
   ...NODE_ROUTES,
   ...APP_ROUTES,
   ...EXCHANGE_ROUTES,
+  ...LOG_ROUTES,
+  ...ARCHIVE_ROUTES,
 ]

@@ -1,4 +1,5 @@
 import type { Caller } from '../../../protocol/tokens.ts'
+import { LOG_OPERATIONS } from '../../logs/gate.ts'
 import type { Host } from '../host.ts'
 import * as apps from './apps.ts'
 import * as cluster from './cluster.ts'
@@ -16,6 +17,7 @@ export const OPERATIONS = {
   ...cluster,
   ...nodes,
   ...apps,
+  ...LOG_OPERATIONS,
 } satisfies Record<string, Operation<never>>
 
 type Operations = typeof OPERATIONS
