@@ -34,6 +34,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     ['events', 'Print or follow what happens', () => import('./commands/events.ts')],
     ['usage', 'Show resource-hours by queue, user or app', () => import('./commands/usage.ts')],
     ['config', "Print the cluster's configuration", () => import('./commands/config.ts')],
+    ['import', 'Convert a YARN queue file', () => import('./commands/import.ts')],
   ],
   Administer: [
     [

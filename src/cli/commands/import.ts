@@ -1,0 +1,51 @@
+import type { Command } from 'commander'
+import type { ClusterConfig } from '../../protocol/config.ts'
+import { LIMITS } from '../../protocol/limits.ts'
+import { importYarn, type YarnFile } from '../../yarn/import.ts'
+import { formatNotes } from '../../yarn/notes.ts'
+import { configToYaml } from '../config/yaml.ts'
+import { examples, jsonOption } from '../options.ts'
+import { print, printJson, safe, safeLines } from '../output/print.ts'
+import { readTextFile } from '../text-file.ts'
+
+/** Converts a YARN queue file, and lists on standard error what was not carried over. */
+export async function convertYarnFile(file: YarnFile, sitePath?: string): Promise<ClusterConfig> {
+  const site =
+    sitePath === undefined ? undefined : await readTextFile(sitePath, LIMITS.yarnFileBytes)
+  const { config, notes } = importYarn(file, site)
+  process.stderr.write(
+    formatNotes(notes)
+      .map((line) => `${safe(line)}\n`)
+      .join(''),
+  )
+  return config
+}
+
+export function define(command: Command): void {
+  command
+    .description(
+      "Print YARN's queue file as a Heddle configuration. " +
+        'What is not carried over is listed on standard error, with the reason.',
+    )
+    .argument(
+      '<file>',
+      "capacity-scheduler.xml (or Ambari's text, or scheduler-conf JSON) or fair-scheduler.xml; - for standard input",
+    )
+    .option('--site <file>', "the cluster's yarn-site.xml, for preemption, sizes and timeouts")
+    .addOption(jsonOption())
+    .addHelpText(
+      'after',
+      examples(
+        'heddle import capacity-scheduler.xml --site yarn-site.xml > cluster.yaml',
+        'heddle import fair-scheduler.xml --json',
+      ),
+    )
+    .action(async (path: string, options: { site?: string; json?: boolean }) => {
+      const config = await convertYarnFile(
+        await readTextFile(path, LIMITS.yarnFileBytes),
+        options.site,
+      )
+      if (options.json) printJson(config)
+      else print(safeLines(configToYaml(config).trimEnd()))
+    })
+}

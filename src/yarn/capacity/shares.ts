@@ -1,0 +1,176 @@
+import { boundsOf, DEFAULT_POOL, type Draft, offspring } from '../draft.ts'
+import { CAPACITY } from '../leftovers.ts'
+import { badValue, refusal, type Setting } from '../notes.ts'
+import { OTHERS, type Quantity, quantityOf, readPairs, type Vector } from '../quantities.ts'
+import { toNumber, trimDigits } from '../values.ts'
+import type { CapacityTree } from './tree.ts'
+
+/** How far from 100 YARN lets siblings' percentages add up. */
+const SUM_TOLERANCE = 0.05
+
+export interface Sharing {
+  tree: CapacityTree
+  pool: string
+  isMemoryOnly: boolean
+  isLegacy: boolean
+}
+
+interface Claim {
+  queue: Draft
+  setting: Setting | undefined
+  capacity: Vector
+}
+
+function uniform(unit: Quantity['unit'], value: number): Vector {
+  return new Map([[OTHERS, { unit, value }]])
+}
+
+function take({ tree, pool }: Sharing, queue: Draft, name: string): Setting | undefined {
+  const key = pool === DEFAULT_POOL ? name : `accessible-node-labels.${pool}.${name}`
+  return tree.mayUse(queue, pool) ? tree.settings.take(key, tree.prefixesOf(queue)) : undefined
+}
+
+function readCapacity(setting: Setting | undefined): Vector {
+  const text = setting?.value.trim() ?? '0'
+  if (setting && text.startsWith('[')) return readPairs(setting)
+  const isWeight = text.endsWith('w')
+  const value = toNumber(isWeight ? text.slice(0, -1) : text)
+  if (setting && !(value >= 0 && value <= (isWeight ? 1e9 : 100))) {
+    throw badValue(setting, 'a number from 0 to 100, a weight such as 2w, or [memory=…,vcores=…]')
+  }
+  return uniform(isWeight ? 'weight' : 'percent', value)
+}
+
+function readMax(sharing: Sharing, queue: Draft): Vector {
+  if (!sharing.tree.mayUse(queue, sharing.pool)) return uniform('percent', 0)
+  const setting = take(sharing, queue, 'maximum-capacity')
+  if (!setting) return new Map()
+  const value = toNumber(setting.value)
+  const max = setting.value.includes('[') ? readPairs(setting) : undefined
+  if (
+    max ? [...max.values()].some(({ unit }) => unit === 'weight') : !(value >= 0 || value === -1)
+  ) {
+    throw badValue(setting, 'a number from 0 to 100, -1, or [memory=…,vcores=…]')
+  }
+  const vector = max ?? uniform('percent', value < 0 ? 100 : Math.min(value, 100))
+  const memory = quantityOf(vector, 'memory')
+  return sharing.isMemoryOnly ? new Map(memory && [['memory', memory]]) : vector
+}
+
+/** The rules of YARN's legacy queue mode. */
+function checkSiblings(sharing: Sharing, parent: Draft, claims: Claim[]): void {
+  const set = claims.filter(({ capacity }) => [...capacity.values()].some(({ value }) => value > 0))
+  const units = new Set(
+    set.flatMap(({ capacity }) => [...capacity.values()].map(({ unit }) => unit)),
+  )
+  const place = set.at(-1)?.setting ?? claims[0]?.queue ?? parent
+  const label = sharing.pool === DEFAULT_POOL ? '' : ` for the label ${sharing.pool}`
+  const subject = `the capacities of ${parent.key}'s children${label}`
+  const listing = claims
+    .slice(0, 20)
+    .map(({ queue, setting }) => `${queue.name} ${setting?.value.trim() ?? 'not set'}`)
+    .join(', ')
+  if (units.size > 1) {
+    const mend = `use one, or set ${CAPACITY}legacy-queue-mode.enabled to false`
+    throw refusal(place, `${subject} mix notations (${listing}); ${mend}`)
+  }
+  const { settings } = sharing.tree
+  const mayBeZero =
+    settings.flag('allow-zero-capacity-sum', sharing.tree.prefixesOf(parent)) ||
+    sharing.pool !== DEFAULT_POOL ||
+    parent.template !== undefined ||
+    (parent.parent !== undefined && !hasGuarantee(parent, DEFAULT_POOL))
+  if (units.has('amount') || units.has('weight') || (set.length === 0 && mayBeZero)) return
+  const sum = set.reduce(
+    (total, one) => total + (quantityOf(one.capacity, 'memory')?.value ?? 0),
+    0,
+  )
+  if (claims.length === 0 || Math.abs(sum - 100) <= SUM_TOLERANCE) return
+  throw refusal(place, `${subject} add up to ${trimDigits(sum)}, not 100 (${listing})`)
+}
+
+function hasGuarantee(queue: Draft, pool: string): boolean {
+  return [...boundsOf(queue, pool).guarantee.values()].some(({ value }) => value > 0)
+}
+
+/** Amounts stand. Percentages are served in order, and weights split what they leave. */
+function divide(claims: Claim[], resource: string): (Quantity | undefined)[] {
+  let leftPercent = 100
+  const served = claims.map(({ capacity }) => {
+    const quantity = quantityOf(capacity, resource)
+    if (quantity?.unit !== 'percent') return quantity && { ...quantity }
+    const value = Math.min(quantity.value, leftPercent)
+    leftPercent = Math.max(0, leftPercent - value)
+    return { ...quantity, value }
+  })
+  const weights = served.reduce((sum, one) => sum + (one?.unit === 'weight' ? one.value : 0), 0)
+  return served.map((one) =>
+    one?.unit === 'weight'
+      ? { unit: 'percent', value: (leftPercent * one.value) / (weights || 1) }
+      : one,
+  )
+}
+
+/** YARN lends idle room in proportion to guarantees, which Heddle does by weight. */
+function setWeights(parent: Draft, claims: Claim[], template: Claim | undefined): void {
+  const all = template ? [...claims, template] : claims
+  const written = all.map(({ capacity }) => quantityOf(capacity, 'memory'))
+  const isByWeight = written.every((one) => one?.unit !== 'percent' || one.value === 0)
+  const shares = isByWeight ? written : [...divide(claims, 'memory'), written[claims.length]]
+  const weights = all.map((_, index) => {
+    const share = shares[index]
+    return trimDigits(share?.unit === 'amount' ? share.value / 1024 : (share?.value ?? 0))
+  })
+  if (new Set(weights).size === 1) return
+  for (const [index, queue] of offspring(parent).entries()) queue.own.weight = weights[index]
+}
+
+function readClaim(sharing: Sharing, queue: Draft): Claim {
+  const setting = take(sharing, queue, 'capacity')
+  const isFlexible =
+    sharing.tree.isTemplate(queue) && queue.parent && sharing.tree.flexible.has(queue.parent)
+  return {
+    queue,
+    setting,
+    capacity: isFlexible && !setting ? uniform('weight', 1) : readCapacity(setting),
+  }
+}
+
+const BY_WEIGHT =
+  'its children share by weight with the queues made on demand, so no fixed guarantee holds ' +
+  'in or below them, nor a user-limit-factor of one'
+
+/** Sets the guarantee, maximum and weight of every queue below `parent`, in one pool. */
+export function shareAmongChildren(sharing: Sharing, parent: Draft, isGuaranteed = true): void {
+  const { tree, pool, isMemoryOnly } = sharing
+  const claims = parent.children.map((queue) => readClaim(sharing, queue))
+  const template = parent.template && readClaim(sharing, parent.template)
+  const all = template ? [...claims, template] : claims
+  if (sharing.isLegacy) checkSiblings(sharing, parent, claims)
+  if (pool === DEFAULT_POOL) setWeights(parent, claims, template)
+  const named = all.flatMap(({ capacity }) => [...capacity.keys()])
+  for (const resource of isMemoryOnly ? ['memory'] : new Set(['memory', 'cpu', ...named])) {
+    const shares = [...divide(claims, resource), ...(template ? divide([template], resource) : [])]
+    for (const [index, { queue, capacity }] of all.entries()) {
+      const share = shares[index]
+      const floats = template && quantityOf(capacity, resource)?.unit === 'weight'
+      if (floats && pool === DEFAULT_POOL) tree.settings.notes.add(parent, 'changed', BY_WEIGHT)
+      if (share && !floats && (isGuaranteed || share.unit === 'amount')) {
+        boundsOf(queue, pool).guarantee.set(resource, share)
+      }
+    }
+  }
+  for (const { queue } of all) {
+    const isClosedAbove = parent.parent && !tree.mayUse(parent, pool)
+    if (!isClosedAbove) boundsOf(queue, pool).max = readMax(sharing, queue)
+    shareAmongChildren(sharing, queue, hasGuarantee(queue, pool))
+  }
+}
+
+export function shareRoot(sharing: Sharing): void {
+  const { root, settings } = sharing.tree
+  const capacity = take(sharing, root, 'capacity')
+  if (capacity) settings.notes.add(capacity, 'unneeded', 'root always has everything')
+  boundsOf(root, sharing.pool).max = readMax(sharing, root)
+  shareAmongChildren(sharing, root)
+}
