@@ -70,6 +70,8 @@ export const LIMITS = {
   logStreamBytes: 2 ** 26,
   /** An upload, or one container's outputs. */
   archiveBytes: 100 * 2 ** 20,
+  /** An upload, once a node has unpacked it. */
+  unpackedBytes: 4 * 2 ** 30,
   archivePartBytes: 2 ** 20,
   /** A cluster's logs, uploads and outputs; past it the oldest go. */
   logStoreBytes: 8 * 2 ** 30,
