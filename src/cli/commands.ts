@@ -11,6 +11,7 @@ type Entry = [name: string, summary: string, load: () => Promise<CommandFile>]
 export const COMMANDS: Record<string, Entry[]> = {
   'Set up': [
     ['serve', 'Run the service on this machine', () => import('./commands/serve.ts')],
+    ['agent', 'Join this machine to the cluster', () => import('./commands/agent.ts')],
     ['login', 'Save the address of a service and your token', () => import('./commands/login.ts')],
     ['logout', 'Forget them', () => import('./commands/logout.ts')],
     ['whoami', 'Show where commands go, and as whom', () => import('./commands/whoami.ts')],

@@ -1,0 +1,84 @@
+import { createWriteStream, openAsBlob, rmSync } from 'node:fs'
+import { pipeline } from 'node:stream/promises'
+import { createGunzip } from 'node:zlib'
+import { unreachable } from '../client/errors.ts'
+import { LIMITS } from '../protocol/limits.ts'
+import { formatQuantity } from '../protocol/units.ts'
+import type { Account } from './accounts.ts'
+import { failureOf, spawnAs } from './keeper.ts'
+import type { Membership } from './membership.ts'
+import type { Task } from './task.ts'
+
+// Both directions run `tar` as the task's user, so no path or link reaches what the task could not.
+
+function atMost(
+  limitBytes: number,
+  what: string,
+): (source: AsyncIterable<Uint8Array>) => AsyncGenerator<Uint8Array> {
+  return async function* (source) {
+    let bytes = 0
+    for await (const chunk of source) {
+      bytes += chunk.length
+      if (bytes > limitBytes)
+        throw new Error(`${what} over ${formatQuantity('memory', limitBytes / 2 ** 20)}`)
+      yield chunk
+    }
+  }
+}
+
+/** Unpacks an upload into the task's directory. */
+export function fetchUpload(
+  membership: Membership,
+  task: Task,
+  upload: string,
+  account: Account,
+): Promise<void> {
+  const { signal } = task.stopping
+  return membership.persist(async (client, node) => {
+    const response = await client.with({ signal }).openUpload(node, task.record.id, upload)
+    async function* download(): AsyncGenerator<Uint8Array> {
+      try {
+        yield* response.body ?? []
+      } catch (error) {
+        throw unreachable(client.http.options.url, error)
+      }
+    }
+    // With -i, tar reads its input to the end, so the pipe never breaks on the closing padding.
+    const tar = spawnAs(account, ['tar', '-xiof', '-', '-C', task.directory])
+    const failure = failureOf(tar)
+    const limit = atMost(LIMITS.unpackedBytes, 'it unpacks to')
+    await pipeline(download, createGunzip(), limit, tar.stdin, { signal }).catch(async (error) => {
+      if (error.code !== 'EPIPE' && error.code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error
+    })
+    if (await failure) throw new Error(await failure)
+  }, signal)
+}
+
+/** Sends the paths that the launch named. False if they stay only on this machine. */
+export async function sendOutputs(
+  membership: Membership,
+  task: Task,
+  scratchPath: string,
+): Promise<boolean> {
+  const { id, outputs = [], account, cwd, cwdErrno, pid, failure } = task.record
+  if (outputs.length === 0 || !account || !pid || failure) return true
+  const base = cwd === undefined || cwdErrno ? task.directory : cwd
+  const tar = spawnAs(account, ['tar', '-czf', '-', '-C', base, '--', ...outputs])
+  const complaint = failureOf(tar)
+  try {
+    await pipeline(
+      tar.stdout,
+      atMost(LIMITS.archiveBytes, 'they pack to'),
+      createWriteStream(scratchPath),
+    )
+    if (await complaint) task.notify(`not all outputs could be read: ${await complaint}`)
+    const archive = await openAsBlob(scratchPath)
+    await membership.persist((client, node) => client.putOutput(node, id, archive))
+    return (await complaint) === undefined
+  } catch (error) {
+    task.notify(`the outputs stay in ${base} on ${membership.name}: ${(error as Error).message}`)
+    return false
+  } finally {
+    rmSync(scratchPath, { force: true })
+  }
+}

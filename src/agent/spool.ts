@@ -1,0 +1,86 @@
+import { closeSync, existsSync, openSync, readdirSync, readSync, rmSync } from 'node:fs'
+import { LIMITS } from '../protocol/limits.ts'
+import type { LogStream } from '../protocol/logs.ts'
+
+export interface Piece {
+  stream: LogStream
+  offset: number
+  parts: Buffer[]
+  bytes: number
+}
+
+/** A frame is a byte for the stream, a double for the offset, four bytes of length, and the data. */
+const HEADER_BYTES = 13
+
+/**
+ * Reads the output that the keeper stores in numbered segments. After a restart it begins again at
+ * the oldest one, and the service skips what it already has.
+ */
+export class Spool {
+  /** The last read left output behind. */
+  isBehind = false
+  readonly #directory: string
+  #segment = -1
+  #position = 0
+
+  constructor(directory: string) {
+    this.#directory = directory
+  }
+
+  get exists(): boolean {
+    return existsSync(this.#directory)
+  }
+
+  /** The next output, up to the size of `scratch`, which must hold a whole frame. */
+  read(scratch: Buffer, mostPieces: number): Piece[] {
+    if (!this.exists) return []
+    const segments = readdirSync(this.#directory)
+      .map(Number)
+      .sort((a, b) => a - b)
+    for (const segment of segments) {
+      if (segment > this.#segment) [this.#segment, this.#position] = [segment, 0]
+      const path = `${this.#directory}/${segment}`
+      const bytes = readAt(path, this.#position, scratch)
+      const pieces = this.#split(bytes, mostPieces)
+      const isNewest = segment === segments.at(-1)
+      this.isBehind = !isNewest || bytes.length === scratch.length || pieces.length === mostPieces
+      if (pieces.length > 0 || isNewest) return pieces
+      rmSync(path, { force: true })
+    }
+    return []
+  }
+
+  #split(bytes: Buffer, mostPieces: number): Piece[] {
+    const pieces: Piece[] = []
+    let start = 0
+    while (start + HEADER_BYTES <= bytes.length && pieces.length < mostPieces) {
+      const end = start + HEADER_BYTES + bytes.readUInt32BE(start + 9)
+      if (end > bytes.length) break
+      const stream = bytes[start] === 0 ? 'stdout' : 'stderr'
+      const offset = bytes.readDoubleBE(start + 1)
+      const data = bytes.subarray(start + HEADER_BYTES, end)
+      const last = pieces.at(-1)
+      const follows = last?.stream === stream && last.offset + last.bytes === offset
+      if (follows && last.bytes + data.length <= LIMITS.logChunkBytes) {
+        last.parts.push(data)
+        last.bytes += data.length
+      } else pieces.push({ stream, offset, parts: [data], bytes: data.length })
+      start = end
+    }
+    this.#position += start
+    return pieces
+  }
+}
+
+function readAt(path: string, position: number, scratch: Buffer): Buffer {
+  let file: number | undefined
+  try {
+    file = openSync(path, 'r')
+    return scratch.subarray(0, readSync(file, scratch, 0, scratch.length, position))
+  } catch {
+    // The keeper drops the oldest segment of a task that writes faster than it can be sent.
+    return scratch.subarray(0, 0)
+  } finally {
+    if (file !== undefined) closeSync(file)
+  }
+}

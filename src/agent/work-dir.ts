@@ -1,0 +1,149 @@
+import { execFile } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import * as fs from 'node:fs'
+import { dirname, join } from 'node:path'
+import { promisify } from 'node:util'
+import type { Account } from './accounts.ts'
+
+/** What an agent remembers of itself across restarts. No credential is among it. */
+interface Memory {
+  instance: string
+  tasksDir: string
+  /** The name that it last joined under. */
+  name?: string
+  /** The machine's boot, and a hash of the agent's token, when it last joined. */
+  bootId?: string
+  tokenHash?: string
+}
+
+const KEEP_FILES_MS = 24 * 3600 * 1000
+
+const run = promisify(execFile)
+
+/** Makes `state/`, which only the agent's user may enter, and gives its path. */
+export function makeStateDir(workDir: string): string {
+  fs.mkdirSync(workDir, { recursive: true, mode: 0o755 })
+  const stateDir = join(fs.realpathSync(workDir), 'state')
+  for (const part of ['records', 'logs', 'outputs']) {
+    fs.mkdirSync(join(stateDir, part), { recursive: true, mode: 0o700 })
+  }
+  if (!isOwnDirectory(stateDir)) throw new Error(`${stateDir} belongs to another user`)
+  return stateDir
+}
+
+/** The agent's files: `state/` for itself, and a directory for each task. */
+export class WorkDir {
+  readonly stateDir: string
+  readonly #memory: Memory
+
+  /** Call it with the state directory locked. */
+  constructor(stateDir: string, isForOtherUsers: boolean) {
+    this.stateDir = stateDir
+    const path = join(stateDir, 'agent.json')
+    const earlier: Partial<Memory> = fs.existsSync(path) ? readMemory(path) : {}
+    const tasksDir = isOwnDirectory(earlier.tasksDir)
+      ? earlier.tasksDir
+      : makeTasksDir(dirname(stateDir), isForOtherUsers)
+    this.#memory = { instance: randomUUID(), ...earlier, tasksDir }
+    this.remember({})
+  }
+
+  get memory(): Readonly<Memory> {
+    return this.#memory
+  }
+
+  remember(changes: Partial<Memory>): void {
+    const path = join(this.stateDir, 'agent.json')
+    const json = JSON.stringify(Object.assign(this.#memory, changes))
+    fs.writeFileSync(`${path}.new`, json, { flush: true })
+    fs.renameSync(`${path}.new`, path)
+  }
+
+  recordNames(): string[] {
+    return fs.readdirSync(join(this.stateDir, 'records'))
+  }
+
+  recordPath(name: string): string {
+    return `${this.stateDir}/records/${name}`
+  }
+
+  logDir(name: string): string {
+    return `${this.stateDir}/logs/${name}`
+  }
+
+  taskDir(name: string): string {
+    return `${this.#memory.tasksDir}/${name}`
+  }
+
+  makeTaskDir(name: string, { ids }: Account): void {
+    const path = this.taskDir(name)
+    // Ids start again in a cluster that is made anew.
+    if (fs.existsSync(path)) fs.renameSync(path, `${path}.${Date.now()}`)
+    fs.mkdirSync(path, { mode: 0o700 })
+    if (ids) fs.chownSync(path, ids.uid, ids.gid)
+  }
+
+  /** Removes a task's record and logs, and its directory unless it holds files worth keeping. */
+  async clear(name: string, keepsFiles: boolean): Promise<void> {
+    if (fs.existsSync(this.logDir(name)))
+      fs.rmSync(this.logDir(name), { recursive: true, force: true })
+    fs.rmSync(this.recordPath(name), { force: true })
+    const path = this.taskDir(name)
+    try {
+      fs.rmdirSync(path)
+    } catch {
+      if (!keepsFiles) await removeTree(path)
+      else if (fs.existsSync(path)) fs.lutimesSync(path, new Date(), new Date())
+    }
+  }
+
+  /** Removes the directories of tasks that ended over a day ago. */
+  async prune(): Promise<void> {
+    // Keeps the cleaners of /var/tmp away from an idle agent's directory.
+    fs.utimesSync(this.#memory.tasksDir, new Date(), new Date())
+    for (const name of await fs.promises.readdir(this.#memory.tasksDir)) {
+      const changedAtMs = fs.lstatSync(this.taskDir(name), { throwIfNoEntry: false })?.mtimeMs
+      const isOld = Date.now() - (changedAtMs ?? Infinity) > KEEP_FILES_MS
+      if (isOld && !fs.existsSync(this.recordPath(name))) await removeTree(this.taskDir(name))
+    }
+  }
+
+  /** Leaves nothing empty behind outside the work directory. */
+  close(): void {
+    const { tasksDir } = this.#memory
+    if (isOwnDirectory(tasksDir) && fs.readdirSync(tasksDir).length === 0) fs.rmdirSync(tasksDir)
+  }
+}
+
+function readMemory(path: string): Memory {
+  try {
+    return JSON.parse(fs.readFileSync(path, 'utf8'))
+  } catch {
+    throw new Error(`${path} is damaged: delete it, and the agent joins as a new machine`)
+  }
+}
+
+function isOwnDirectory(path: string | undefined): path is string {
+  const stats = path ? fs.lstatSync(path, { throwIfNoEntry: false }) : undefined
+  return stats?.isDirectory() === true && stats.uid === process.getuid?.()
+}
+
+function isOpenToAll(path: string): boolean {
+  return (fs.statSync(path).mode & 0o001) !== 0 && (path === '/' || isOpenToAll(dirname(path)))
+}
+
+/** Programs use absolute paths, so a task's user must be able to pass every directory above its own. */
+function makeTasksDir(workDir: string, isForOtherUsers: boolean): string {
+  const isReachable = !isForOtherUsers || isOpenToAll(workDir)
+  const path = isReachable ? join(workDir, 'tasks') : fs.mkdtempSync('/var/tmp/heddle-tasks-')
+  fs.mkdirSync(path, { recursive: true })
+  if (!isOwnDirectory(path)) throw new Error(`${path} belongs to another user`)
+  fs.chmodSync(path, 0o711)
+  return path
+}
+
+/** Unlike Node's own, `rm` cannot be led astray by a link that is swapped in while it works. */
+async function removeTree(path: string): Promise<void> {
+  if (process.getuid?.() !== 0) await run('chmod', ['-R', 'u+rwX', path]).catch(() => {})
+  await run('rm', ['-rf', path])
+}
