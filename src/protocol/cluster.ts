@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { ClusterConfig } from './config.ts'
+import { LocationHint } from './tenants.ts'
 import { ClusterSummary } from './views.ts'
 
 export const ClusterView = z
@@ -9,9 +10,7 @@ export type ClusterView = z.infer<typeof ClusterView>
 
 /** Where on Cloudflare a new cluster should live. It has no effect later, or when self-hosted. */
 export const LocationQuery = z.strictObject({
-  locationHint: z
-    .enum(['wnam', 'enam', 'sam', 'weur', 'eeur', 'apac', 'apac-ne', 'apac-se', 'oc', 'afr', 'me'])
-    .optional(),
+  locationHint: LocationHint.optional(),
 })
 
 export const ConfigureQuery = LocationQuery.extend({

@@ -13,6 +13,9 @@ export const LIMITS = {
   unreadSocketBytes: 16 * 2 ** 20,
   /** The longest wait of a call that watches a view. */
   watchMs: 60_000,
+  /** An export that is not read, or a restore that is not fed, for this long is given up. */
+  transferStallMs: 60_000,
+  exportLineBytes: 8 * 2 ** 20,
   idempotencyKeyMs: 24 * 3600 * 1000,
 
   idLength: 256,

@@ -33,7 +33,7 @@ function describeRoute(route: Route): RouteConfig {
   const { method, path, summary, description, query, headers } = route
   const names = Array.from(path.matchAll(/{(\w+)}/g), ([, name = '']) => name)
   const params = z.object(Object.fromEntries(names.map((name) => [name, PARAMETERS[name] ?? Id])))
-  const schemes = route.basic ? [{ bearer: [] }, { basic: [] }] : [{ bearer: [] }]
+  const schemes = (route.basic ? ['bearer', 'basic'] : ['bearer']).map((name) => ({ [name]: [] }))
   return {
     method,
     path,

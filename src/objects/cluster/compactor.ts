@@ -34,9 +34,10 @@ export class Compactor {
   /** Captures the state, which must have no unwritten facts. Take the first step at once. */
   begin(): void {
     this.#isWanted = false
-    const { log, launches } = this.#store
-    launches.keep(liveLaunchIds(this.#cluster))
-    this.#work = inTurn(log.writeSnapshot(snapshot(this.#cluster)), launches.sweep())
+    const { log, launches, keepsAllUntilMs } = this.#store
+    const writing = log.writeSnapshot(snapshot(this.#cluster))
+    launches.keep(Date.now() < keepsAllUntilMs ? undefined : liveLaunchIds(this.#cluster))
+    this.#work = inTurn(writing, launches.sweep())
   }
 
   step(): void {

@@ -14,8 +14,6 @@ const MOST_TELLINGS = 256
 export class Journal {
   /** Whether it holds more than acknowledgements, so that nobody may hear anything yet. */
   isUrgent = false
-  /** An export puts off the deletion of what is stored apart. */
-  keepsAllUntilMs = 0
   readonly #store: Store
   #commit: Commit = []
   #factCount = 0
@@ -68,12 +66,12 @@ export class Journal {
     const { log, launches, shelf } = this.#store
     log.append(this.#commit)
     for (const { app, id, launch } of this.#launches) launches.store(app, id, launch)
-    shelf.write()
+    shelf.write(launches)
     this.#commit = []
     this.#launches = []
     this.#factCount = 0
     this.isUrgent = false
-    if (Date.now() < this.keepsAllUntilMs) return
+    if (Date.now() < this.#store.keepsAllUntilMs) return
     for (const app of this.#endedApps.splice(0)) launches.deleteOfApp(app)
     for (const app of this.#removedApps.splice(0)) shelf.deleteOfApp(app)
   }

@@ -1,13 +1,13 @@
-import { summary } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { Access } from '../access/access.ts'
 import type { SharedQuota } from '../access/shares.ts'
 import type { Env } from '../env.ts'
 import { Host } from './host.ts'
 import { unreadableFor, wasRestarted } from './recovery.ts'
-import { FactLog, snapshotTable } from './storage/fact-log.ts'
-import { Meta } from './storage/meta.ts'
-import { createTables, openStore } from './storage/store.ts'
+import { FORMAT, Meta } from './storage/meta.ts'
+import { createTables, dropTables, openStore, sealTables } from './storage/store.ts'
+import { stageExport } from './transfer/restore.ts'
+import { usageOf } from './usage.ts'
 
 /** Data that could not be read is not read again for this long. */
 const RETRY_READING_MS = 10_000
@@ -18,6 +18,7 @@ export class Loader {
   readonly #state: DurableObjectState
   readonly #env: Env
   #host: Host | undefined
+  #restoring: AbortController | undefined
   #unreadable: { refusal: Refusal; untilMs: number } | undefined
 
   constructor(state: DurableObjectState, env: Env) {
@@ -54,23 +55,69 @@ export class Loader {
 
   loadOrCreate(): Host {
     const { storage } = this.#state
+    this.#refuseIfRestoring()
     if (!this.exists) {
       storage.transactionSync(() => {
-        const meta = createTables(storage.sql)
-        snapshotTable(storage.sql, 0).create()
-        FactLog.create(storage.sql, meta, 0, 0)
+        createTables(storage.sql)
+        sealTables(storage.sql, FORMAT, 0, 0)
       })
     }
     return this.load()
   }
 
+  /** Makes the cluster from an export. Until that has arrived whole, there is no cluster. */
+  async restore(body: ReadableStream<Uint8Array>): Promise<Host> {
+    const { storage } = this.#state
+    const { access } = this
+    this.#refuseIfRestoring()
+    if (this.exists) {
+      throw new Refusal(
+        'alreadyExists',
+        'the cluster exists: restore under a new name, or delete it first',
+      )
+    }
+    const stop = new AbortController()
+    this.#restoring = stop
+    try {
+      const { format, chunks, commit, usage } = await stageExport(storage.sql, body, stop.signal)
+      return await access.within(usage, () => {
+        stop.signal.throwIfAborted()
+        sealTables(storage.sql, format, chunks, commit)
+        const host = this.load()
+        host.run({ type: 'skipIds' })
+        host.run({ type: 'resume' })
+        host.commit()
+        return host
+      })
+    } catch (error) {
+      if (!stop.signal.aborted) {
+        this.#forget()
+        dropTables(storage.sql)
+      }
+      throw error
+    } finally {
+      if (this.#restoring === stop) this.#restoring = undefined
+    }
+  }
+
   async erase(refusal: Refusal): Promise<void> {
-    this.#host?.discard(refusal)
-    this.#host = undefined
-    this.#unreadable = undefined
+    this.#restoring?.abort(refusal)
+    this.#restoring = undefined
+    this.#forget(refusal)
     await this.#state.storage.deleteAlarm()
     await this.#state.storage.deleteAll()
     this.access = this.#newAccess()
+  }
+
+  #forget(refusal?: Refusal): void {
+    this.#host?.discard(refusal)
+    this.#host = undefined
+    this.#unreadable = undefined
+  }
+
+  #refuseIfRestoring(): void {
+    if (this.#restoring)
+      throw new Refusal('conflict', 'the cluster is being restored: wait for that')
   }
 
   #recover(): Host {
@@ -96,16 +143,12 @@ export class Loader {
   }
 
   #usageOf(quota: SharedQuota): number {
-    let host: Host
     try {
-      host = this.load()
+      return usageOf(this.load().cluster)[quota] ?? 0
     } catch (error) {
       // A cluster that is not there, or cannot be read, uses none of its tenant's quotas.
       if (error instanceof Refusal) return 0
       throw error
     }
-    const { nodes, apps, containers } = summary(host.cluster)
-    if (quota === 'nodes') return nodes.running + nodes.draining + nodes.drained + nodes.lost
-    return quota === 'apps' ? apps.waiting + apps.running : containers.pending
   }
 }

@@ -10,6 +10,7 @@ import type { Membership } from '../access/access.ts'
 import type { Policy } from '../access/policy.ts'
 import type { SharedQuota } from '../access/shares.ts'
 import type { Env } from '../env.ts'
+import { audit } from './audit.ts'
 import { exchange } from './exchange.ts'
 import { Loader } from './loader.ts'
 import { OPERATIONS, type Operation, type OperationName } from './operations/index.ts'
@@ -17,6 +18,7 @@ import { refuseUnlessSpeaksFor } from './ownership.ts'
 import { closeSocket } from './socket-messages.ts'
 import type { SocketOpening } from './sockets.ts'
 import { refuseIfReplaced, type Target } from './target.ts'
+import { exportCluster } from './transfer/export.ts'
 
 /** After a failure inside the alarm, which the runtime would give up on after six retries. */
 const ALARM_RETRY_MS = 10_000
@@ -67,6 +69,27 @@ export class ClusterObject extends DurableObject<Env> {
       host.commit()
       validateReconfigure(host.cluster, config)
       return { name, config, summary: summary(host.cluster) }
+    })
+  }
+
+  /** The whole cluster as a stream of lines, or the answer that refuses it. */
+  export(caller: Caller, requestId: string): ReadableStream<Uint8Array> | Answer {
+    try {
+      this.#loader.access.admit(caller, Date.now())
+      const host = this.#loader.load()
+      audit(host, caller, { action: 'export', requestId })
+      return exportCluster(host, caller)
+    } catch (error) {
+      return refusalAnswer(refusalFor(error, requestId))
+    }
+  }
+
+  restore(caller: Caller, body: ReadableStream<Uint8Array>, requestId: string): Promise<Answer> {
+    return answering(requestId, async () => {
+      this.#loader.access.admit(caller, Date.now())
+      const host = await this.#loader.restore(body)
+      audit(host, caller, { action: 'restore', requestId })
+      return OPERATIONS.getCluster(host)
     })
   }
 

@@ -3,7 +3,7 @@ import { mayAdminister } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Caller } from '../../protocol/tokens.ts'
 import type { Host } from './host.ts'
-import { epochOf, notFound, type Target } from './target.ts'
+import { appIn, epochOf, notFound, type Target } from './target.ts'
 
 /** Why no call can be made for an app or node that is not in memory. */
 export function goneRefusal(host: Host, { kind, id }: Target): Refusal {
@@ -18,14 +18,14 @@ export function goneRefusal(host: Host, { kind, id }: Target): Refusal {
  */
 export function refuseUnlessSpeaksFor(host: Host, caller: Caller, target: Target): void {
   if (epochOf(host.cluster, target) === undefined) throw goneRefusal(host, target)
-  if (caller.role !== 'user' || host.cluster.apps.get(target.id)?.user === caller.user) return
+  if (caller.role !== 'user' || appIn(host.cluster, target.id)?.user === caller.user) return
   throw new Refusal('forbidden', `${target.id} is another user's: ask its owner or an admin`)
 }
 
 /** The person who kills or changes an app, if they may. */
 export function administratorOf(host: Host, caller: Caller, app: string): Person {
   const person = host.access.personOf(caller)
-  if (!host.cluster.apps.has(app)) throw goneRefusal(host, { kind: 'app', id: app })
+  if (!appIn(host.cluster, app)) throw goneRefusal(host, { kind: 'app', id: app })
   if (mayAdminister(host.cluster, person, app)) return person
   const mend = "ask its owner, or someone on its queue's `administer` list"
   throw new Refusal('forbidden', `${app} is another user's: ${mend}`)

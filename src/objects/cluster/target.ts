@@ -1,6 +1,7 @@
-import { appEpoch, type Cluster, nodeEpoch } from '../../core/index.ts'
+import { appEpoch, appNumber, type Cluster, nodeEpoch } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Caller } from '../../protocol/tokens.ts'
+import type { AppView } from '../../protocol/views.ts'
 
 /** The app that allocates, or the node that syncs. */
 export interface Target {
@@ -10,6 +11,11 @@ export interface Target {
 
 export function keyOf({ kind, id }: Target): string {
   return `${kind}:${id}`
+}
+
+/** Undefined unless it is in memory. */
+export function appIn(cluster: Cluster, id: string): Pick<AppView, 'user' | 'state'> | undefined {
+  return cluster.apps.get(appNumber(id))
 }
 
 export function epochOf(cluster: Cluster, { kind, id }: Target): number | undefined {

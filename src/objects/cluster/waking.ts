@@ -1,7 +1,7 @@
 import { hasAppEvents, hasNodeEvents } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Host } from './host.ts'
-import { epochOf, keyOf, type Target } from './target.ts'
+import { appIn, epochOf, keyOf, type Target } from './target.ts'
 
 /** Woken after each commit. */
 export const COMMIT_KEY = 'commit'
@@ -42,6 +42,6 @@ function wake(host: Host, target: Target): void {
 function hasNews({ cluster }: Host, target: Target): boolean {
   if (epochOf(cluster, target) === undefined) return true
   if (target.kind === 'node') return hasNodeEvents(cluster, target.id)
-  const state = cluster.apps.get(target.id)?.state
+  const state = appIn(cluster, target.id)?.state
   return hasAppEvents(cluster, target.id) || (state !== 'running' && state !== 'waiting')
 }

@@ -1,8 +1,9 @@
 import { z } from 'zod'
 import { openAnswer } from '../../protocol/answer.ts'
-import { ClusterView, ConfigureQuery } from '../../protocol/cluster.ts'
+import { ClusterView, ConfigureQuery, LocationQuery } from '../../protocol/cluster.ts'
 import { ClusterConfig } from '../../protocol/config.ts'
 import { validate } from '../../protocol/json.ts'
+import { Refusal } from '../../protocol/problems.ts'
 import { listOf } from '../../protocol/scalars.ts'
 import { Name } from '../../protocol/tenants.ts'
 import {
@@ -17,9 +18,11 @@ import {
 import { clusterStub, relay } from '../cluster-stub.ts'
 import { jsonResponse } from '../responses.ts'
 import { CLUSTER_PATH, type Route, route } from '../route.ts'
-import { ensureCluster } from './clusters.ts'
+import { ensureCluster, removeCluster } from './clusters.ts'
 
-export const ClusterParams = z.object({ cluster: Name })
+const EXPORT_TYPE = 'application/x-ndjson'
+
+const ClusterParams = z.object({ cluster: Name })
 
 const view = { method: 'get', tag: 'Clusters', allow: 'reader' } as const
 
@@ -46,8 +49,57 @@ const configure = route(
   },
 )
 
+const exportCluster = route(
+  {
+    method: 'get',
+    path: `${CLUSTER_PATH}/export`,
+    summary: 'Export a whole cluster',
+    description: 'It holds the commands and environments of live apps: keep it as a secret.',
+    tag: 'Clusters',
+    allow: 'admin',
+    produces: [EXPORT_TYPE],
+  },
+  async (c) => {
+    const lines = await clusterStub(c).export(c.get('caller'), c.get('requestId'))
+    const body = typeof lines === 'string' ? openAnswer(lines) : lines
+    return new Response(body, { headers: { 'Content-Type': EXPORT_TYPE } })
+  },
+)
+
+const restore = route(
+  {
+    method: 'post',
+    path: `${CLUSTER_PATH}/restore`,
+    summary: 'Create a cluster from an export',
+    description: 'Nodes must register again, and app masters attach: tokens do not carry over.',
+    tag: 'Clusters',
+    allow: 'admin',
+    query: LocationQuery,
+    consumes: EXPORT_TYPE,
+    reply: ClusterView,
+    status: 201,
+  },
+  async (c, { params, query: { locationHint } }) => {
+    const { cluster: name } = validate(ClusterParams, params)
+    const body = c.req.raw.body ?? new Blob([]).stream()
+    const { created } = await ensureCluster(c, name, locationHint)
+    try {
+      const answer = await clusterStub(c).restore(c.get('caller'), body, c.get('requestId'))
+      return jsonResponse(c, openAnswer(answer), 201)
+    } catch (error) {
+      // After a conflict the cluster is another caller's, and after a failure it may be whole.
+      const isEmpty =
+        error instanceof Refusal && error.code !== 'alreadyExists' && error.code !== 'conflict'
+      if (created && isEmpty) await removeCluster(c, name)
+      throw error
+    }
+  },
+)
+
 export const CLUSTER_ROUTES: Route[] = [
   configure,
+  exportCluster,
+  restore,
   route(
     {
       ...view,

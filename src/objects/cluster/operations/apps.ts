@@ -17,7 +17,7 @@ import { administratorOf, refuseUnlessSpeaksFor } from '../ownership.ts'
 import { refuseHugeLaunch } from '../storage/launches.ts'
 import type { Submission } from '../storage/submit-keys.ts'
 import { checksum } from '../storage/text-table.ts'
-import { notFound } from '../target.ts'
+import { appIn, notFound } from '../target.ts'
 import { viewKeyOf } from '../waking.ts'
 
 type Named = { app: string }
@@ -67,13 +67,13 @@ export async function getApp(
 ): Promise<AppView> {
   const { app, revision, waitMs = 0 } = input
   const view = viewOf(host, app)
-  if (view.revision !== revision || waitMs === 0 || !host.cluster.apps.has(app)) return view
+  if (view.revision !== revision || waitMs === 0 || !appIn(host.cluster, app)) return view
   await host.waiters.until(viewKeyOf(app), Math.min(waitMs, LIMITS.watchMs), caller)
   return viewOf(host, app)
 }
 
 export function explain({ cluster, history }: Host, _: Caller, { app }: Named): Explanation {
-  if (cluster.apps.has(app)) return core.explain(cluster, app, Date.now())
+  if (appIn(cluster, app)) return core.explain(cluster, app, Date.now())
   if (history.endedApp(app)) return { asks: [] }
   throw notFound('app', app)
 }
@@ -87,7 +87,7 @@ export function attach(host: Host, caller: Caller, { app }: Named): AttachReply 
     .list(app, LIMITS.itemsPerCall)
     .filter(({ id }) => !inMemory.has(id))
     .map(({ id, count, granted }) => ({ id, count, granted }))
-  const user = host.cluster.apps.get(app)?.user ?? caller.user
+  const user = appIn(host.cluster, app)?.user ?? caller.user
   return {
     token: host.access.appToken({ id: app, epoch, user }, caller),
     seq,
@@ -139,7 +139,7 @@ function viewOf({ cluster, history }: Host, app: string): AppView {
 
 /** The view of an app that has left memory in this state, so that its ending is safe to repeat. */
 function endedAs({ cluster, history }: Host, app: string, state: AppState): AppView | undefined {
-  const view = cluster.apps.has(app) ? undefined : history.endedApp(app)
+  const view = appIn(cluster, app) ? undefined : history.endedApp(app)
   return view?.state === state ? view : undefined
 }
 
@@ -147,6 +147,6 @@ function statesOfEnded(
   { cluster, history }: Host,
   ids: readonly string[] = [],
 ): Map<string, AppState> {
-  const views = ids.flatMap((id) => (cluster.apps.has(id) ? [] : (history.endedApp(id) ?? [])))
+  const views = ids.flatMap((id) => (appIn(cluster, id) ? [] : (history.endedApp(id) ?? [])))
   return new Map(views.map(({ id, state }) => [id, state]))
 }

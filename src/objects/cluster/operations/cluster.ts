@@ -15,6 +15,7 @@ import type {
 } from '../../../protocol/views.ts'
 import { audit } from '../audit.ts'
 import type { Host } from '../host.ts'
+import { appIn } from '../target.ts'
 
 export function configure(
   host: Host,
@@ -67,6 +68,6 @@ export function listContainers(
   query: ContainerQuery,
 ): List<ContainerView> {
   const { app } = query
-  if (app && !cluster.apps.has(app) && history.endedApp(app)) return { items: [], next: null }
+  if (app && !appIn(cluster, app) && history.endedApp(app)) return { items: [], next: null }
   return core.listContainers(cluster, query)
 }

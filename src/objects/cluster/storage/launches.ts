@@ -11,7 +11,8 @@ const FIRST_KEY = '((?1 & 0x7fffffff) << 32)'
 const KEY = `(${FIRST_KEY} | (?2 & 0xffffffff))`
 const SWEEP_ROWS = 500
 
-export const LAUNCH_INSERT = `INSERT INTO launches VALUES (${KEY}, ?1, ?2, ?3)`
+type Stored = { app: number; id: number; isPinned: number; length: number }
+type Row = [app: number, id: number, isPinned: number, text: string]
 
 export function refuseHugeLaunch(launch: Launch | undefined, field: string): void {
   if (!launch) return
@@ -34,14 +35,36 @@ export class Launches {
   }
 
   static create(sql: SqlStorage): void {
-    sql.exec('CREATE TABLE launches (key INTEGER PRIMARY KEY, app INTEGER, id INTEGER, text TEXT)')
+    sql.exec(
+      'CREATE TABLE launches (key INTEGER PRIMARY KEY, app INTEGER, id INTEGER, isPinned INTEGER, text TEXT)',
+    )
   }
 
   store(app: string, id: number, launch: Launch): void {
     const text = JSON.stringify(launch)
-    this.#sql.exec(LAUNCH_INSERT, appNumber(app), id, text)
+    this.insert([appNumber(app), id, 0, text])
     this.lengthSinceSweep += text.length
     this.#kept?.add(id)
+  }
+
+  insert(row: SqlStorageValue[]): void {
+    this.#sql.exec(`INSERT INTO launches VALUES (${KEY}, ?1, ?2, ?3, ?4)`, ...row)
+  }
+
+  /** A shelved ask refers to it from outside memory, so it stays until its app ends. */
+  pin(app: string, id: number): void {
+    this.#sql.exec(
+      `UPDATE launches SET isPinned = 1 WHERE key = ${KEY} AND NOT isPinned`,
+      appNumber(app),
+      id,
+    )
+  }
+
+  /** For `insert`. No cursor stays open between rows. */
+  *rows(): Generator<Row> {
+    const query = `SELECT app, id, isPinned, text FROM launches WHERE key > ${KEY} LIMIT 1`
+    let [row] = this.#sql.exec(query, 0, 0).raw<Row>().toArray()
+    for (; row; [row] = this.#sql.exec(query, row[0], row[1]).raw<Row>().toArray()) yield row
   }
 
   /** As JSON; undefined once its app has ended. */
@@ -55,19 +78,22 @@ export class Launches {
     this.#sql.exec(`DELETE FROM launches WHERE ${keys} AND app = ?1`, appNumber(app))
   }
 
-  /** Keeps these, and all that are stored from now on, from the sweep that follows. */
-  keep(liveIds: Set<number>): void {
+  /** Keeps these, and all that are stored from now on, from the next sweep; or keeps all. */
+  keep(liveIds: Set<number> | undefined): void {
     this.#kept = liveIds
     this.lengthSinceSweep = 0
   }
 
   /** Deletes the launches that nothing refers to any more, yielding the length of each slice. */
   *sweep(): Generator<number> {
-    const query = `SELECT app, id, length(text) AS length FROM launches WHERE key > ${KEY} LIMIT ${SWEEP_ROWS}`
-    for (let last: Stored | undefined = { app: 0, id: 0, length: 0 }; last; ) {
+    const query = `SELECT app, id, isPinned, length(text) AS length FROM launches WHERE key > ${KEY} LIMIT ${SWEEP_ROWS}`
+    for (
+      let last: Pick<Stored, 'app' | 'id'> | undefined = { app: 0, id: 0 };
+      last && this.#kept;
+    ) {
       const rows: Stored[] = this.#sql.exec<Stored>(query, last.app, last.id).toArray()
-      for (const { app, id } of rows) {
-        if (this.#kept?.has(id) !== false) continue
+      for (const { app, id, isPinned } of rows) {
+        if (isPinned || this.#kept.has(id)) continue
         this.#sql.exec(`DELETE FROM launches WHERE key = ${KEY}`, app, id)
       }
       last = rows[SWEEP_ROWS - 1]
@@ -76,5 +102,3 @@ export class Launches {
     this.#kept = undefined
   }
 }
-
-type Stored = { app: number; id: number; length: number }

@@ -21,7 +21,6 @@ export interface Manifest {
 
 interface Entries {
   format: number
-  /** Absent until a restore has brought everything. */
   manifest: Manifest
   /** These three tell an outage from a hibernation. */
   runId: string
@@ -45,7 +44,7 @@ export class Meta {
     return sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'meta'").toArray().length > 0
   }
 
-  static create(sql: SqlStorage, format: number = FORMAT): Meta {
+  static create(sql: SqlStorage, format: number): Meta {
     sql.exec('CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID')
     const meta = new Meta(sql)
     meta.set('format', format)

@@ -1,4 +1,5 @@
 import type { ShelvedAsk } from '../../../core/index.ts'
+import type { Launches } from './launches.ts'
 
 /** Asks with nothing pending or live, which have left memory. */
 export class Shelf {
@@ -21,11 +22,12 @@ export class Shelf {
     this.#unwritten.set(app, asks.set(ask.id, ask))
   }
 
-  write(): void {
+  write(launches: Launches): void {
     for (const [app, asks] of this.#unwritten) {
       for (const ask of asks.values()) {
         const insert = 'INSERT OR REPLACE INTO shelf VALUES (?, ?, ?)'
         this.#sql.exec(insert, app, keyOf(ask.id), JSON.stringify(ask))
+        if (ask.launch) launches.pin(app, ask.launch.id)
       }
     }
     this.#unwritten.clear()
