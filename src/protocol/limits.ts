@@ -37,6 +37,8 @@ export const LIMITS = {
   /** Of a YARN file to import. */
   yarnFileBytes: 16 * 2 ** 20,
   yarnFileDepth: 64,
+  /** The newest apps that one call of YARN's REST list looks through. */
+  yarnListedApps: 10_000,
 
   nodesPerCall: 1000,
   labels: 64,
