@@ -11,6 +11,7 @@ import { LOG_ROUTES } from './logs.ts'
 import { NODE_ROUTES } from './nodes.ts'
 import { TENANT_ROUTES } from './tenants.ts'
 import { TOKEN_ROUTES } from './tokens.ts'
+import { YARN_ROUTES } from './yarn.ts'
 
 const open = { method: 'get', tag: 'Service', allow: 'anyone' } as const
 
@@ -42,4 +43,5 @@ export const ROUTES: Route[] = [
   ...EXCHANGE_ROUTES,
   ...LOG_ROUTES,
   ...ARCHIVE_ROUTES,
+  ...YARN_ROUTES,
 ]
