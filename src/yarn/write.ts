@@ -1,4 +1,4 @@
-import { CONFIG_DEFAULTS, type QueueConfig } from '../protocol/config.ts'
+import type { QueueConfig } from '../protocol/config.ts'
 import { type Bounds, DEFAULT_POOL, type Draft, type LeafSettings, offspring } from './draft.ts'
 import { refusal } from './notes.ts'
 import { toPortion } from './quantities.ts'
@@ -98,6 +98,5 @@ function writeQueue(queue: Draft, above: Above): QueueConfig {
 /** The tree in as few words as say the same. */
 export function writeTree(root: Draft): QueueConfig {
   lift(root)
-  const leaf = { order: 'fair', maxMasterPercent: CONFIG_DEFAULTS.maxMasterPercent } as const
-  return writeQueue(root, { leaf, maxRunningApps: Infinity })
+  return writeQueue(root, { leaf: { order: 'fair' }, maxRunningApps: Infinity })
 }
