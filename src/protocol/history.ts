@@ -233,7 +233,11 @@ export const UsageLine = z
 export type UsageLine = z.infer<typeof UsageLine>
 
 /** All in one page. */
-export const UsageReport = listOf(UsageLine).extend({ from: z.string(), to: z.string() })
+export const UsageReport = listOf(UsageLine).extend({
+  from: z.string(),
+  to: z.string(),
+  by: z.array(UsageDimension),
+})
 export type UsageReport = z.infer<typeof UsageReport>
 
 /** `GET /samples`: the last `span` (default 1h, at most 30d). */

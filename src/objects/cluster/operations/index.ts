@@ -1,4 +1,5 @@
 import type { Caller } from '../../../protocol/tokens.ts'
+import * as history from '../../history/operations.ts'
 import { LOG_OPERATIONS } from '../../logs/gate.ts'
 import type { Host } from '../host.ts'
 import * as apps from './apps.ts'
@@ -17,6 +18,7 @@ export const OPERATIONS = {
   ...cluster,
   ...nodes,
   ...apps,
+  ...history,
   ...LOG_OPERATIONS,
 } satisfies Record<string, Operation<never>>
 

@@ -1,0 +1,80 @@
+import type { Container } from '../../core/index.ts'
+import type { ContainerTimeline } from '../../protocol/history.ts'
+import type { List, PageQuery } from '../../protocol/scalars.ts'
+import type { EventLog, SegmentHandle } from './event-log.ts'
+import { CONTAINER, type Segment } from './segment.ts'
+
+const DEFAULT_PAGE_ITEMS = 200
+
+type Timelines = Map<number, ContainerTimeline>
+
+/** An app's containers, newest first. `live` supplies those whose grants have been pruned. */
+export function readTimeline(
+  log: EventLog,
+  app: string,
+  live: Iterable<Container>,
+  { cursor, limit = DEFAULT_PAGE_ITEMS }: PageQuery,
+): List<ContainerTimeline> {
+  const below = Number(cursor ?? Number.POSITIVE_INFINITY)
+  const handles = log.segments(0, app)
+  const timelines: Timelines = new Map()
+  // One more than a page tells whether there is another.
+  const wanted = limit + 1
+  let oldest = handles.length
+  while (oldest > 0 && timelines.size < wanted) {
+    addGrants((handles[--oldest] as SegmentHandle).open(), app, below, wanted, timelines)
+  }
+  if (timelines.size < wanted) {
+    const older = [...live].filter(({ id }) => id < below && !timelines.has(id))
+    older.sort((a, b) => b.id - a.id)
+    for (const container of older.slice(0, wanted - timelines.size)) {
+      timelines.set(container.id, fromLive(container))
+    }
+  }
+  for (const handle of handles.slice(oldest)) addChanges(handle.open(), timelines)
+  const next = timelines.size > limit ? String([...timelines.keys()][limit - 1]) : null
+  return { items: [...timelines.values()].slice(0, limit), next }
+}
+
+function addGrants(
+  segment: Segment,
+  app: string,
+  below: number,
+  wanted: number,
+  timelines: Timelines,
+): void {
+  for (let row = segment.count - 1; row >= 0 && timelines.size < wanted; row--) {
+    if (segment.kind(row).type !== 'granted' || segment.app(row)?.app !== app) continue
+    const id = segment.number(row, CONTAINER)
+    if (id >= below) continue
+    const { at, ask = '', node = '', resources = {}, waitedMs = 0 } = segment.event(row)
+    const askedAt = at - waitedMs
+    timelines.set(id, { id: `c${id}`, ask, node, resources, askedAt, grantedAt: at, changes: [] })
+  }
+}
+
+function fromLive({ id, ask, node, size, grantedAtMs }: Container): ContainerTimeline {
+  const times = { askedAt: grantedAtMs, grantedAt: grantedAtMs }
+  return {
+    id: `c${id}`,
+    ask: ask.id,
+    node: node.id,
+    resources: size.resources,
+    ...times,
+    changes: [],
+  }
+}
+
+function addChanges(segment: Segment, timelines: Timelines): void {
+  for (let row = 0; row < segment.count; row++) {
+    const timeline = timelines.get(segment.number(row, CONTAINER))
+    if (!timeline || segment.subject(row)?.[1] === undefined) continue
+    const { type, at, resources, cause, reason, exitCode } = segment.event(row)
+    if (type === 'finished') Object.assign(timeline, { endedAt: at, reason, exitCode })
+    else if (type === 'resized' || type === 'rolledBack')
+      timeline.changes.push({ at, type, resources })
+    else if (type === 'started' || type === 'preempting' || type === 'spared') {
+      timeline.changes.push({ at, type, cause })
+    }
+  }
+}
