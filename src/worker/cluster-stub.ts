@@ -11,12 +11,13 @@ type InputList<Name extends OperationName> =
     ? [input?: Input<Name>, status?: number]
     : [input: Input<Name>, status?: number]
 
-/** The cluster that the path names. A stub may stay broken after a failure, so none is kept. */
+/** The cluster that the path names, or else the token's. A stub may stay broken after a failure, so none is kept. */
 export function clusterStub(
   c: AppContext,
   options?: DurableObjectNamespaceGetDurableObjectOptions,
 ): DurableObjectStub<ClusterObject> {
-  const name = objectName(c.get('caller').tenant, c.req.param('cluster') ?? '')
+  const { tenant, cluster = 'default' } = c.get('caller')
+  const name = objectName(tenant, c.req.param('cluster') ?? cluster)
   return c.env.CLUSTERS.getByName(name, options)
 }
 

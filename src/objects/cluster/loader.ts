@@ -44,12 +44,15 @@ export class Loader {
     const { meta } = host.store
     const runId = this.#env.HEDDLE_RUN_ID ?? ''
     const hasSockets = host.sockets.count > 0
-    if (wasRestarted(meta, runId, hasSockets || options?.bySocket === true))
-      host.run({ type: 'resume' })
+    const isRestart = wasRestarted(meta, runId, hasSockets || options?.bySocket === true)
+    if (isRestart) host.run({ type: 'resume' })
     host.commit()
     meta.set('runId', runId)
     meta.set('hasSockets', hasSockets)
     this.#host = host
+    const { tenant, cluster } = this.access.membership
+    const loaded = { tenant, cluster, isRestart, commit: host.store.log.lastCommit }
+    console.log(JSON.stringify({ level: 'info', event: 'loaded', ...loaded }))
     return host
   }
 

@@ -5,6 +5,7 @@ import type {
   NodeChange,
   NodeCredential,
 } from '../../../protocol/nodes.ts'
+import { Refusal } from '../../../protocol/problems.ts'
 import type { List } from '../../../protocol/scalars.ts'
 import type { Caller } from '../../../protocol/tokens.ts'
 import type { NodeMap, NodeQuery, NodeView } from '../../../protocol/views.ts'
@@ -22,6 +23,12 @@ export async function registerNodes(
   const added = new Set(
     nodes.map(({ id }) => id).filter((id) => core.nodeEpoch(cluster, id) === undefined),
   )
+  if (caller.subject && added.size > 0) {
+    throw new Refusal(
+      'tokenRevoked',
+      'the node was removed: register it with a node or admin token',
+    )
+  }
   const registered = await access.within({ nodes: added.size }, () =>
     host.run({ type: 'registerNodes', nodes }),
   )

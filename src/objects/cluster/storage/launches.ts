@@ -63,8 +63,8 @@ export class Launches {
   /** For `insert`. No cursor stays open between rows. */
   *rows(): Generator<Row> {
     const query = `SELECT app, id, isPinned, text FROM launches WHERE key > ${KEY} LIMIT 1`
-    let [row] = this.#sql.exec(query, 0, 0).raw<Row>().toArray()
-    for (; row; [row] = this.#sql.exec(query, row[0], row[1]).raw<Row>().toArray()) yield row
+    let [row] = [...this.#sql.exec(query, 0, 0).raw<Row>()]
+    for (; row; [row] = [...this.#sql.exec(query, row[0], row[1]).raw<Row>()]) yield row
   }
 
   /** As JSON; undefined once its app has ended. */

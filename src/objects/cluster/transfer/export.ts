@@ -93,10 +93,7 @@ function* linesOf(
 function* rowsOf(sql: SqlStorage, table: string, key: string[]): Generator<SqlStorageValue[]> {
   const query = `SELECT * FROM ${table} WHERE (${key}) > (${key.map(() => '?')}) ORDER BY ${key} LIMIT ${PAGE_ROWS}`
   for (let after: SqlStorageValue[] | undefined = key.map(() => ''); after; ) {
-    const rows: SqlStorageValue[][] = sql
-      .exec(query, ...after)
-      .raw()
-      .toArray()
+    const rows: SqlStorageValue[][] = [...sql.exec(query, ...after).raw()]
     yield* rows
     after = rows[PAGE_ROWS - 1]?.slice(0, key.length)
   }
