@@ -32,6 +32,11 @@ const REJOIN_AFTER_MS = 500
 /** How long a stopping agent waits to have the ends of its tasks stored. */
 const LAST_REPORT_MS = 2000
 const SHUTDOWN_REASON = 'the agent was stopped'
+const IN_DOUBT = {
+  state: 'exited',
+  reason: 'nodeLost',
+  detail: 'the agent was restarted, and cannot tell whether it had started',
+} as const
 
 /** Joins this machine to a cluster, and runs what the cluster sends. */
 export class Agent {
@@ -162,14 +167,9 @@ export class Agent {
     const hasNewToken = (memory.tokenHash ?? tokenHash) !== tokenHash
     const onBacklog = (event: NodeEvent): void => {
       const isInDoubt = this.#runner.has(event.container) ? hasNewToken : hasRebooted
-      if (event.type !== 'launch' || !isInDoubt) return this.#runner.handle(event)
-      const detail = 'the agent was restarted, and cannot tell whether it had started'
-      this.#reporter.reportFirst({
-        id: event.container,
-        state: 'exited',
-        reason: 'nodeLost',
-        detail,
-      })
+      if (event.type === 'launch' && isInDoubt)
+        this.#reporter.reportFirst({ id: event.container, ...IN_DOUBT })
+      else this.#runner.handle(event)
     }
     return {
       era: { bootId: BOOT_ID, tokenHash },

@@ -7,6 +7,7 @@ import type {
   SubmitReply,
   SubmitRequest,
 } from '../protocol/apps.ts'
+import type { ClusterView } from '../protocol/cluster.ts'
 import type { ClusterConfig } from '../protocol/config.ts'
 import type {
   AuditEntry,
@@ -53,12 +54,6 @@ import { type CallOptions, type ClientOptions, route } from './http.ts'
 import { TenantClient } from './tenant-client.ts'
 
 type Bytes = NonNullable<RequestInit['body']>
-
-export interface ClusterView {
-  name: string
-  config: ClusterConfig
-  summary: ClusterSummary
-}
 
 /**
  * One method for each route. A refusal is thrown as a `HeddleError`.
