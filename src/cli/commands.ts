@@ -28,6 +28,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     ['priority', "Change an app's priority", () => import('./commands/priority.ts')],
   ],
   Cluster: [
+    ['ui', 'Open the dashboard, signed in', () => import('./commands/ui.ts')],
     ['queues', 'Show how the queues share the cluster', () => import('./commands/queues.ts')],
     ['nodes', 'List, restore, resize, label or remove nodes', () => import('./commands/nodes.ts')],
     ['drain', 'Empty nodes for maintenance', () => import('./commands/drain.ts')],
@@ -35,6 +36,7 @@ export const COMMANDS: Record<string, Entry[]> = {
     ['events', 'Print or follow what happens', () => import('./commands/events.ts')],
     ['usage', 'Show resource-hours by queue, user or app', () => import('./commands/usage.ts')],
     ['config', "Print the cluster's configuration", () => import('./commands/config.ts')],
+    ['apply', "Change the cluster's configuration", () => import('./commands/apply.ts')],
     ['import', 'Convert a YARN queue file', () => import('./commands/import.ts')],
   ],
   Administer: [

@@ -31,9 +31,14 @@ export function printInvitation(
       ]
     : ['heddle login', shellWord(url), cluster && `--cluster ${shellWord(cluster)}`]
   const line = [`HEDDLE_TOKEN=${shellWord(token)}`, ...words].filter(Boolean).join(' ')
-  if (json) return printJson({ ...credential, url, cluster, line })
+  if (json) {
+    printJson({ ...credential, url, cluster, line })
+    return
+  }
   note(remark)
   print(line)
   if (isLoopback(url))
-    note(`only this machine can reach ${url}; --url names an address that others can`)
+    note(
+      `only this machine can reach ${url}; for another, give --url (docs/quick-start.md shows how)`,
+    )
 }

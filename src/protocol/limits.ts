@@ -34,6 +34,8 @@ export const LIMITS = {
   pools: 32,
   placementRules: 1000,
   aclNames: 1000,
+  /** In a configuration file, with its YAML aliases expanded. */
+  configValues: 500_000,
   /** Of a YARN file to import. */
   yarnFileBytes: 16 * 2 ** 20,
   yarnFileDepth: 64,

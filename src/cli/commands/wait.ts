@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import type { HeddleClient } from '../../client/client.ts'
+import { type HeddleClient, hasEnded } from '../../client/client.ts'
 import { toMs } from '../../protocol/units.ts'
 import type { AppView } from '../../protocol/views.ts'
 import { connect, patient } from '../connect.ts'
@@ -35,7 +35,7 @@ async function wait(ids: string[], options: Options): Promise<void> {
   const apps: AppView[] = []
   for (const id of ids) apps.push(await client.getApp(id))
   const items: AppView[] = []
-  if (options.timeout) {
+  if (options.timeout && !apps.every(hasEnded)) {
     exitAt(
       Date.now() + toMs(options.timeout),
       () => `${ids[items.length]} has not ended after ${options.timeout}`,
@@ -57,10 +57,9 @@ async function waitFor(client: HeddleClient, app: AppView): Promise<AppView> {
 
 /** A timer holds at most 24 days, so a longer wait is made of several. */
 function exitAt(deadlineMs: number, message: () => string): void {
-  const check = (): void => {
-    if (Date.now() < deadlineMs) return exitAt(deadlineMs, message)
+  if (Date.now() >= deadlineMs) {
     printError(message())
     process.exit(EXIT.timeLimit)
   }
-  setTimeout(check, Math.min(deadlineMs - Date.now(), 2 ** 31 - 1)).unref()
+  setTimeout(exitAt, Math.min(deadlineMs - Date.now(), 2 ** 31 - 1), deadlineMs, message).unref()
 }
