@@ -1,5 +1,6 @@
-import { type ClusterView, HeddleClient } from '../client/client.ts'
+import { HeddleClient } from '../client/client.ts'
 import { isRefusal } from '../client/errors.ts'
+import type { ClusterView } from '../protocol/cluster.ts'
 import { findLogin, requireLogin } from './login.ts'
 import type { CommonOptions } from './options.ts'
 import { note } from './output/print.ts'
