@@ -51,12 +51,13 @@ export class Agent {
 
   /** Locks the work directory and takes over the tasks in it, without yet calling the service. */
   static async open(options: AgentOptions): Promise<Agent> {
-    let agent: Agent | undefined
+    let runner: Runner | undefined
     const [machine, site] = await Promise.all([
       discover(options, options.note),
-      openSite(options, (name) => agent && agent.#runner.refresh(name)),
+      openSite(options, (name) => runner?.refresh(name)),
     ])
-    agent = new Agent(options, site, machine)
+    const agent = new Agent(options, site, machine)
+    runner = agent.#runner
     return agent
   }
 
