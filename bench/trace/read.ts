@@ -8,9 +8,10 @@ import { NAME_PATTERN, NAME_RULE } from '../../src/protocol/scalars.ts'
 
 const Text = z.string('the column is missing')
 const Name = Text.min(1, 'must not be empty')
-const Whole = Text.regex(/^\d+(\.0+)?$/, 'must be a whole number, in plain digits').transform(
-  Number,
-)
+// "12.000" is refused, since it is twelve in some places and twelve thousand in others.
+const Whole = Text.regex(/^\d+(\.0|(\.\d+)?e\+?\d+)?$/i, 'must be a whole number, in digits')
+  .transform(Number)
+  .pipe(z.int())
 
 const NodeRow = z.object({
   sn: Name,
@@ -46,8 +47,13 @@ export interface Trace {
   pods: Pod[]
 }
 
-function readRows<Row>(path: string, schema: z.ZodType<Row>, key: keyof Row): Row[] {
-  const { data: records, errors } = Papa.parse(readFileSync(path, 'utf8').replace(/\r\n?/g, '\n'), {
+function readRows<Row>(path: string, schema: z.ZodType<Row>, key: keyof Row & string): Row[] {
+  const text = readFileSync(path, 'utf8').replace(/\r\n?/g, '\n')
+  const {
+    data: records,
+    errors,
+    meta,
+  } = Papa.parse(text, {
     header: true,
     skipEmptyLines: 'greedy',
     transformHeader: (name) => name.trim().toLowerCase(),
@@ -56,6 +62,9 @@ function readRows<Row>(path: string, schema: z.ZodType<Row>, key: keyof Row): Ro
   const fault = (index: number, cause: string): Error =>
     new Error(`${path}, row ${index + 1} below the header: ${cause}`)
   if (records.length === 0) throw new Error(`${path} has no rows`)
+  if (!meta.fields?.includes(key)) {
+    throw new Error(`${path}: the first line must be the header, with a column "${key}"`)
+  }
   if (errors[0]) throw fault(errors[0].row ?? 0, errors[0].message)
   const keys = new Set<unknown>()
   return records.map((record, index) => {
