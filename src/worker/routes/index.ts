@@ -6,7 +6,9 @@ import { APP_ROUTES } from './apps.ts'
 import { ARCHIVE_ROUTES } from './archives.ts'
 import { CLUSTER_ROUTES } from './cluster.ts'
 import { CLUSTER_LIST_ROUTES } from './clusters.ts'
+import { DASHBOARD_ROUTES } from './dashboard.ts'
 import { EXCHANGE_ROUTES } from './exchange.ts'
+import { HISTORY_ROUTES } from './history.ts'
 import { LOG_ROUTES } from './logs.ts'
 import { NODE_ROUTES } from './nodes.ts'
 import { TENANT_ROUTES } from './tenants.ts'
@@ -41,6 +43,8 @@ export const ROUTES: Route[] = [
   ...NODE_ROUTES,
   ...APP_ROUTES,
   ...EXCHANGE_ROUTES,
+  ...HISTORY_ROUTES,
+  ...DASHBOARD_ROUTES,
   ...LOG_ROUTES,
   ...ARCHIVE_ROUTES,
   ...YARN_ROUTES,

@@ -1,0 +1,70 @@
+import { useEffect, useRef, useState } from 'preact/hooks'
+import { type HeddleClient, HeddleError } from '../client/index.ts'
+import { useSession } from './session.ts'
+
+const SHORTEST_REST_MS = 2000
+const LONGEST_REST_MS = 20_000
+/** Resting this many times as long as a round took leaves the cluster 98% of its time. */
+const REST_FACTOR = 50
+
+export interface Polled<T> {
+  /** The last that was loaded; it outlasts an error. */
+  data: T | undefined
+  error: Error | undefined
+  refresh(): void
+}
+
+export function sleep(spanMs: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, spanMs))
+}
+
+export async function untilVisible(): Promise<void> {
+  while (document.hidden) {
+    await new Promise((resolve) =>
+      document.addEventListener('visibilitychange', resolve, { once: true }),
+    )
+  }
+}
+
+/** Loads again and again while the tab is visible, and at once when `inputs` change. */
+export function usePoll<T>(
+  load: (client: HeddleClient) => Promise<T>,
+  inputs: unknown[],
+): Polled<T> {
+  const { client, signOut } = useSession()
+  const [state, setState] = useState<{ data?: T; error?: Error }>({})
+  const [round, setRound] = useState(0)
+  useEffect(() => {
+    const stop = new AbortController()
+    const poll = async (): Promise<void> => {
+      while (!stop.signal.aborted) {
+        const startedAtMs = performance.now()
+        const outcome = await load(client.with({ signal: stop.signal })).then(
+          (data) => ({ data, error: undefined }),
+          (error: Error) => ({ error }),
+        )
+        if (stop.signal.aborted) return
+        const { error } = outcome
+        if (error instanceof HeddleError && error.status === 401) return signOut(error.message)
+        setState((earlier) => ({ ...earlier, ...outcome }))
+        const restMs = (performance.now() - startedAtMs) * REST_FACTOR
+        await sleep(Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, restMs)))
+        await untilVisible()
+      }
+    }
+    void poll()
+    return () => stop.abort()
+  }, [client, round, ...inputs])
+  return { data: state.data, error: state.error, refresh: () => setRound((count) => count + 1) }
+}
+
+/** `value`, once it has stopped changing: for text that is being typed. */
+export function useSettled<T>(value: T, delayMs = 250): T {
+  const [settled, setSettled] = useState(value)
+  const timer = useRef(0)
+  useEffect(() => {
+    timer.current = window.setTimeout(() => setSettled(value), delayMs)
+    return () => clearTimeout(timer.current)
+  }, [value, delayMs])
+  return settled
+}
