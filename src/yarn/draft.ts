@@ -60,6 +60,7 @@ export function addChild(parent: Draft, name: string, place: Place, notes: Notes
   if (name === '' || name.includes('.')) {
     throw refusal(place, `a queue's name must not be empty or hold a dot; found ${quote(name)}`)
   }
+  if (name === 'root' && !parent.parent) throw refusal(place, 'root cannot hold a queue named root')
   const child = newDraft(name, place, parent)
   if (toName(name) !== name) {
     const reason = `renamed ${toName(name)}: names are letters, digits, "-" and "_"`

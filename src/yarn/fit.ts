@@ -1,7 +1,7 @@
 import { formatQuantity } from '../protocol/units.ts'
 import { boundsOf, type Draft, descend, offspring } from './draft.ts'
 import type { Notes } from './notes.ts'
-import { OTHERS, quantityOf } from './quantities.ts'
+import { type Quantity, quantityOf } from './quantities.ts'
 
 /** What a parent passes down, for one resource in one pool. Fractions are of the pool. */
 interface Room {
@@ -50,12 +50,10 @@ function cutToFit(
     room.guaranteeFraction *= guarantee.unit === 'percent' ? guarantee.value / 100 : 0
     room.guaranteeAmount = guarantee.unit === 'amount' ? guarantee.value : Infinity
   }
-  const absolute = queue.children
-    .flatMap((child) => boundsOf(child, pool).guarantee.get(resource) ?? [])
-    .filter(({ unit }) => unit === 'amount')
+  const absolute = absoluteBelow(queue, pool, resource)
   const wanted = absolute.reduce((sum, { value }) => sum + value, 0)
   const available = Math.min(room.guaranteeAmount, room.maxAmount)
-  if (wanted > available && resource !== OTHERS) {
+  if (wanted > available) {
     for (const quantity of absolute)
       quantity.value = Math.floor((quantity.value * available) / wanted)
     const limit = `${formatQuantity(resource, available)} of ${resource}`
@@ -66,4 +64,12 @@ function cutToFit(
     )
   }
   for (const child of offspring(queue)) cutToFit(child, room, at)
+}
+
+/** The topmost absolute guarantees under a queue. */
+function absoluteBelow(queue: Draft, pool: string, resource: string): Quantity[] {
+  return queue.children.flatMap((child) => {
+    const own = boundsOf(child, pool).guarantee.get(resource)
+    return own?.unit === 'amount' ? [own] : absoluteBelow(child, pool, resource)
+  })
 }

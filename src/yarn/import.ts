@@ -2,6 +2,8 @@ import { ClusterConfig } from '../protocol/config.ts'
 import { LIMITS } from '../protocol/limits.ts'
 import { describeIssues } from '../protocol/problems.ts'
 import { convertCapacity } from './capacity/convert.ts'
+import { rejectDeadEnds } from './dead-ends.ts'
+import { descend } from './draft.ts'
 import { convertFair } from './fair/convert.ts'
 import { jsonProperties, type Property, textProperties, xmlProperties } from './files/properties.ts'
 import { type Element, parseXml, type YarnFile } from './files/xml.ts'
@@ -57,6 +59,10 @@ export function importYarn(
     ? convertFair(allocations, settings, site)
     : convertCapacity(settings, file.name, site)
   fitGuarantees(root, notes)
+  cluster.placement &&= rejectDeadEnds(cluster.placement, root, notes)
+  for (const queue of descend(root).filter(({ template }) => template?.template)) {
+    notes.add(queue, 'changed', 'the queues that it makes on demand are all parents, never leaves')
+  }
   noteLeftovers(settings, root, scheduler)
   if (!siteFile) {
     const reason =
@@ -65,10 +71,9 @@ export function importYarn(
   }
   const { queues, template, ...atRoot } = writeTree(root)
   const preemption = compact({ ...atRoot.preemption, ...cluster.preemption })
-  const config =
-    compact({ queues, template, ...atRoot, ...cluster, preemption, ...site.cluster }) ?? {}
+  const { placement, ...wide } = { ...atRoot, ...cluster, preemption, ...site.cluster }
+  const config = compact({ ...wide, queues, template, placement }) ?? {}
   const { error } = ClusterConfig.safeParse(config)
-  if (error)
-    throw refusal({ file: file.name }, `it passes a limit of Heddle's: ${describeIssues(error)}`)
+  if (error) throw refusal({ file: file.name }, `Heddle cannot hold it: ${describeIssues(error)}`)
   return { config, notes: notes.list }
 }

@@ -55,13 +55,15 @@ export function toName(name: string): string {
     .replace(/[^\w-]/g, '_')
 }
 
+const VARIABLE = /(\{(?:user|group|secondaryGroup|name|queue)\})/
+
 /** A queue's path without `root.`, keeping variables such as `{user}`. */
 export function toPath(path: string): string {
   return path
     .replace(/^root\./, '')
-    .split('.')
-    .map((part) =>
-      part.replace(/\{\w+\}|[^{]+|\{/g, (bit) => (/^\{\w/.test(bit) ? bit : toName(bit))),
-    )
-    .join('.')
+    .split(VARIABLE)
+    .map((part) => (VARIABLE.test(part) ? part : part.replace(/[^.]+/g, toName)))
+    .join('')
+    .replace(/\.{2,}/g, '.')
+    .replace(/^\.|\.$/g, '')
 }

@@ -107,6 +107,11 @@ function toRules(
   fallback: string,
 ): PlacementRule[] {
   const target = targetOf(mapping).replace('%default', fallback)
+  const stray = target.match(/%\w*/g)?.find((variable) => !VARIABLES[variable])
+  if (stray) {
+    const hint = suggestion(stray, Object.keys(VARIABLES))
+    throw refusal(mapping.setting, `a mapping uses ${quote(stray)}, which is no variable${hint}`)
+  }
   const paths = resolve(tree, queues, target)
   const leafAt = (path: string): boolean => queues.some((one) => one.key === path && isLeaf(one))
   const isFixed = !target.includes('%')
@@ -129,7 +134,9 @@ function toRules(
   const rules: PlacementRule[] = paths.map((path) => {
     const parent = maker(path)
     if (parent && path.slice(parent.key.length + 1).includes('.') && !leafAt(path)) {
-      if (mapping.create !== false && /%.*\./.test(path)) tree.deepenTemplate(parent)
+      const next = path.slice(parent.key.length + 1).split('.')[0]
+      const isDeclared = parent.children.some(({ name }) => name === next)
+      if (mapping.create !== false && !isDeclared) tree.deepenTemplate(parent)
     }
     const queue = toPath(path.replace(/%\w+/g, (variable) => VARIABLES[variable] ?? variable))
     return { queue, create: mapping.create === false && !isFixed ? false : undefined }

@@ -171,6 +171,14 @@ export function shareRoot(sharing: Sharing): void {
   const { root, settings } = sharing.tree
   const capacity = take(sharing, root, 'capacity')
   if (capacity) settings.notes.add(capacity, 'unneeded', 'root always has everything')
-  boundsOf(root, sharing.pool).max = readMax(sharing, root)
+  const max = readMax(sharing, root)
+  const written = take(sharing, root, 'maximum-capacity')
+  if (sharing.pool === DEFAULT_POOL) boundsOf(root, DEFAULT_POOL).max = max
+  else if (
+    written &&
+    [...max.values()].some(({ unit, value }) => unit !== 'percent' || value < 100)
+  ) {
+    settings.notes.add(written, 'unsupported', 'root has no maximum in a named pool')
+  }
   shareAmongChildren(sharing, root)
 }

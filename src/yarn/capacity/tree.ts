@@ -1,7 +1,7 @@
 import { LIMITS } from '../../protocol/limits.ts'
 import { addChild, checkQueueCount, type Draft, nearest, newDraft } from '../draft.ts'
 import { CAPACITY } from '../leftovers.ts'
-import { refusal } from '../notes.ts'
+import { badValue, refusal } from '../notes.ts'
 import type { Settings } from '../settings.ts'
 import { splitList } from '../values.ts'
 
@@ -70,6 +70,7 @@ export class CapacityTree {
   defaultLabel(queue: Draft): string {
     const own = this.settings.take('default-node-label-expression', this.prefixesOf(queue))
     const label = own?.value.trim() ?? (queue.parent ? this.defaultLabel(queue.parent) : '')
+    if (own && !/^[\w-]*$/.test(label)) throw badValue(own, 'the name of one label')
     if (this.mayUse(queue, label)) return label
     if (!own) return ''
     throw refusal(own, `${queue.key} defaults to the label ${label}, which it may not use`)
