@@ -29,7 +29,12 @@ export function parseConfig({ name, text }: TextFile): ClusterConfig {
   }
   const { document, fault } = parseSyntax(text, lineCounter)
   if (fault) throw errorOf([fault])
-  const value = document.toJS()
+  let value: unknown
+  try {
+    value = document.toJS()
+  } catch (error) {
+    throw new Error(`${name}: ${(error as Error).message}`)
+  }
   if (value === null) throw new Error(`${name} is empty; for the default configuration, write {}`)
 
   const first = ClusterConfig.safeParse(value)

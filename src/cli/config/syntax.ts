@@ -19,17 +19,16 @@ export interface Fault {
 }
 
 const TOO_DEEP = `nested deeper than ${LIMITS.jsonDepth} levels`
-const PLAIN_CHARACTERS = 'replace the typographic quotes or no-break spaces here with plain ones'
 const PLAIN_CAUSES = new Map([
   ['MULTIPLE_DOCS', 'a second document starts here, but a configuration is one'],
   ['TAB_AS_INDENT', 'indent with spaces: YAML does not allow tabs'],
   ['RESOURCE_EXHAUSTION', TOO_DEEP],
 ])
-/** What pasting brings along. The parser trips over it, and blames something else. */
+/** What pasting brings along. The parser takes it for text, or blames something else. */
 const STRAYS: [pattern: RegExp, cause: string][] = [
   [/^[ \t]*```/m, 'remove the ``` lines around the configuration'],
   [/(?<=^|\s)\/[/*]/m, 'a comment starts with #, in JSON too'],
-  [/\u00a0/, PLAIN_CHARACTERS],
+  [/\u00a0|^[“‘„]/, 'replace the typographic quotes or no-break spaces here with plain ones'],
 ]
 
 /** YAML or JSON as a document without aliases, and its first fault: later ones mostly echo it. */
@@ -58,13 +57,14 @@ function faultOfText({ errors, warnings }: Document, text: string): Fault | unde
     return { offset: unreadable, cause: 'this is not UTF-8: save the file as UTF-8' }
   const error = errors[0] ?? warnings[0]
   if (!error) return undefined
-  const strays = STRAYS.map(([pattern, cause]) => ({ offset: text.search(pattern), cause }))
   return (
-    strays.find(({ offset }) => offset >= 0) ?? {
-      offset: error.pos[0],
-      cause: PLAIN_CAUSES.get(error.code) ?? error.message,
-    }
+    strayIn(text) ?? { offset: error.pos[0], cause: PLAIN_CAUSES.get(error.code) ?? error.message }
   )
+}
+
+function strayIn(text: string): Fault | undefined {
+  const found = STRAYS.find(([pattern]) => pattern.test(text))
+  return found && { offset: text.search(found[0]), cause: found[1] }
 }
 
 /** Checks each value on the way. The library's own aliases and key checks take quadratic time. */
@@ -93,9 +93,8 @@ function expandAliases(document: Document): Fault | undefined {
       delete node.anchor
       const repeated = isMap(node) && repeatedKey(node)
       if (repeated) return stop(repeated, `"${repeated.source}" was given before in the same block`)
-      const isPasted =
-        isScalar(node) && node.type === 'PLAIN' && /^[“‘„\u00a0]/.test(node.source ?? '')
-      return isPasted ? stop(node, PLAIN_CHARACTERS) : undefined
+      const stray = isScalar(node) && node.type === 'PLAIN' && strayIn(node.source ?? '')
+      return stray ? stop(node, stray.cause) : undefined
     },
   })
   return fault
