@@ -1,6 +1,6 @@
 import type { People } from '../protocol/config.ts'
 import { type Draft, isLeaf, offspring } from './draft.ts'
-import type { Notes, Setting } from './notes.ts'
+import { badValue, type Notes, type Setting } from './notes.ts'
 import { splitList } from './values.ts'
 
 interface Access {
@@ -11,6 +11,10 @@ interface Access {
 
 /** `users groups`: the first space divides them, so the text must not be trimmed. */
 function readAcl(setting: Setting, notes: Notes): Access {
+  // Read as part of a name, a no-break space would turn groups into users.
+  if (/[\u00a0\ufffd]/.test(setting.value)) {
+    throw badValue(setting, 'plain spaces, not no-break ones, in a file saved as UTF-8')
+  }
   const space = setting.value.indexOf(' ')
   const userText = space < 0 ? setting.value : setting.value.slice(0, space)
   const groupText = space < 0 ? '' : setting.value.slice(space + 1)

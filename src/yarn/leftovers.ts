@@ -12,6 +12,8 @@ import type { Scheduler } from './site.ts'
 
 export const CAPACITY = 'yarn.scheduler.capacity.'
 const UNKNOWN = 'not a setting that YARN knows'
+/** Bounds the work of suggesting a word, which is done for each unknown key. */
+const MOST_CANDIDATES = 300
 const TEMPLATE = /^(leaf-queue-template|auto-queue-creation-v2\.(leaf-|parent-)?template)\./
 
 interface Known {
@@ -30,7 +32,7 @@ export function noteLeftovers(settings: Settings, root: Draft, scheduler: Schedu
     capacityNames: [
       ...sought.filter((name) => !isSiteKey(name) && !name.startsWith('user-settings.')),
       ...namesIn([...CAPACITY_REASONS, ...CAPACITY_QUEUE_REASONS]),
-    ].slice(-1000),
+    ].slice(-MOST_CANDIDATES),
   }
   for (const setting of settings.unread()) {
     const [kind, reason] = judge(setting, known, scheduler)
@@ -97,6 +99,9 @@ function judgeQueueKey(queue: Draft | undefined, name: string, names: string[]):
   if (!rest.slice(0, 20).some(isQueueKey) || suggestion(child, ['accessible-node-labels'])) {
     return ['ignored', UNKNOWN + suggestion(bare, names)]
   }
-  const hint = suggestion(child, queue?.children.map((sibling) => sibling.name) ?? [])
+  const hint = suggestion(
+    child,
+    queue?.children.slice(0, MOST_CANDIDATES).map((sibling) => sibling.name) ?? [],
+  )
   return ['ignored', `the queue ${child} is not listed in ${queue?.key}.queues${hint}`]
 }

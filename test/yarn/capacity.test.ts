@@ -129,6 +129,7 @@ describe('shares', () => {
     [{ 'root.b.capacity': 30 }, /line 4: .*add up to 90, not 100 \(a 60, b 30\)/],
     [{ 'root.b.capacity': '40%' }, /line 4: .*root.b.capacity is "40%"; expected a number/],
     [{ 'root.b.capacity': '39,5' }, /line 4: .*"39,5"/],
+    [{ 'root.acl_submit_applications': '\u00a0ops' }, /line 5: .*not no-break ones/],
     [{ 'root.a.state': 'paused' }, /line 5: .*RUNNING or STOPPED/],
     [{ 'queue-mappings': 'u:x:nowhere' }, /line 5: .*"nowhere", which is no leaf/],
     [{ 'root.queues': '' }, /line \d: .*root.queues is not set/],
