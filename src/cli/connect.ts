@@ -4,12 +4,13 @@ import type { ClusterView } from '../protocol/cluster.ts'
 import { findLogin, requireLogin } from './login.ts'
 import type { CommonOptions } from './options.ts'
 import { note } from './output/print.ts'
+import { quickFetch } from './quick-fetch.ts'
 
 const OUTAGE_NOTE_EVERY_MS = 60_000
 
 export function connect(options: CommonOptions): HeddleClient {
   const { url, token, cluster } = requireLogin(options)
-  return new HeddleClient({ url, token, cluster })
+  return new HeddleClient({ url, token, cluster, fetch: quickFetch })
 }
 
 export function connectAsOperator(): HeddleClient {
