@@ -1,4 +1,5 @@
 import pLimit from 'p-limit'
+import { refusalFor } from '../../protocol/answer.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { objectName } from '../../protocol/tokens.ts'
 import type { Policy } from '../access/policy.ts'
@@ -31,12 +32,15 @@ export class Courier {
       const behind = this.#tenant.clusters
         .behind(policy.version)
         .filter(({ name }) => name === (only ?? name))
-      const results = await Promise.allSettled(
-        behind.map((row) => this.#toEach(() => this.#deliverTo(row, policy))),
+      let missed: string | undefined
+      await this.#toEach.map(behind, (row) =>
+        this.#deliverTo(row, policy).catch((error) => {
+          refusalFor(error)
+          missed = row.name
+        }),
       )
-      const missed = behind.find((_, index) => results[index]?.status === 'rejected')
-      if (!missed) return
-      const detail = `the change is recorded, but cluster "${missed.name}" has not heard of it yet: repeat the call`
+      if (missed === undefined) return
+      const detail = `the change is recorded, but cluster "${missed}" has not heard of it yet: repeat the call`
       throw new Refusal('unavailable', detail)
     })
   }

@@ -39,7 +39,7 @@ export class TenantObject extends DurableObject<Env> {
     context: TenantRequestContext,
     input: unknown,
   ): Promise<Outcome<unknown>> {
-    return attempt(() => {
+    return attempt<unknown>(() => {
       const opened = this.#open()
       const { caller } = context
       if (!opened || opened.tenant.record.state === 'deleting') {

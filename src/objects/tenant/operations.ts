@@ -99,16 +99,19 @@ async function issueAdminToken(
   { user = DEFAULT_ADMIN, revokeOthers }: AdminTokenRequest,
 ): Promise<TokenCredential> {
   const { tenant } = call
+  const { disabled } = tenant.users.get(user)
   if (revokeOthers) {
     tenant.tokens.revokeAdmins()
     call.audit('revokeAdminTokens')
   }
-  if (tenant.users.get(user).disabled) {
+  if (disabled) {
     tenant.users.change(user, { disabled: false })
     call.audit('changeUser', user, { disabled: false })
   }
-  tenant.revisePolicy()
-  await call.deliver()
+  if (revokeOthers || disabled) {
+    tenant.revisePolicy()
+    await call.deliver()
+  }
   return addToken(call, { role: 'admin', user })
 }
 

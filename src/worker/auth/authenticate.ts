@@ -38,7 +38,7 @@ function notSetUp(mend: string): Refusal {
   return new Refusal('unavailable', `the service is not set up: ${mend}`)
 }
 
-/** Browsers resend a Basic password unasked, so only routes that change nothing may take one. */
+/** Browsers resend a Basic password unasked, so no route that a form could post to may take one. */
 export function tokenIn(request: Request, takesBasic: boolean): string | undefined {
   const bearer = /^Bearer +(\S.*)$/i.exec(request.headers.get('Authorization') ?? '')?.[1]
   return bearer ?? (takesBasic ? readBasic(request)?.password : undefined)
