@@ -191,8 +191,8 @@ export class Host {
     const isLive = (): boolean => this.cluster !== undefined
     return {
       appEvent: recorder.appEvent.bind(recorder),
-      appChanged: (app, change, atMs) => {
-        recorder.appChanged(app, change, atMs)
+      appChanged: (app, change, atMs, fromQueuePath) => {
+        recorder.appChanged(app, change, atMs, fromQueuePath)
         if (change === 'ended' && isLive()) this.journal.appEnded(app.id)
       },
       appRemoved: (view, atMs) => {

@@ -45,8 +45,10 @@ export class Loader {
     const runId = this.#env.HEDDLE_RUN_ID ?? ''
     const hasSockets = host.sockets.count > 0
     const isRestart = wasRestarted(meta, runId, hasSockets || options?.bySocket === true)
-    if (isRestart) host.run({ type: 'resume' })
-    host.commit()
+    if (isRestart) {
+      host.run({ type: 'resume' })
+      host.commit()
+    }
     meta.set('runId', runId)
     meta.set('hasSockets', hasSockets)
     this.#host = host

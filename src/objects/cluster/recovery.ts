@@ -4,7 +4,6 @@ import {
   finishRecovery,
   type Observer,
   replay,
-  takeChanged,
 } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { History } from '../history/index.ts'
@@ -27,7 +26,6 @@ export function recover(log: FactLog, history: History, observer: Observer): Clu
   })
   finishRecovery(cluster)
   history.beginCommit(Number.POSITIVE_INFINITY)
-  takeChanged(cluster)
   return cluster
 }
 
