@@ -42,8 +42,6 @@ interface Commands {
     takes: {
       request: SubmitRequest
       owner: Person
-      /** Honoured while the app is in memory. */
-      idempotencyKey?: string | undefined
       /** How each app in `job.after` ended, for those that have left memory. */
       endedBefore?: ReadonlyMap<string, AppState> | undefined
     }

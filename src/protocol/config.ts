@@ -59,6 +59,8 @@ const JobDefaults = z.strictObject({
 const common = {
   /** Inherited. */
   order: z.enum(['fair', 'fifo']).optional(),
+  /** Its children's percentage guarantees are of what their absolute siblings leave. */
+  absoluteFirst: z.boolean().optional(),
   /** Inherited, and applied in each leaf. */
   userLimit: UserLimit.optional(),
   /** A submitter must pass every `submit` list on the path; any `administer` list suffices. */
@@ -134,6 +136,8 @@ export const ClusterConfig = z
   .strictObject({
     ...children(),
     ...common,
+    /** Caps all queues together, in the default pool. */
+    max: Portion.optional(),
     /**
      * A node whose label `pool` names one of these serves only asks with that label, unless the
      * pool is `shared`: then it lends idle room to asks of the default pool.

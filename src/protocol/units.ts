@@ -30,7 +30,7 @@ export function toAmount(resource: string, quantity: number | string): number {
   const value = typeof quantity === 'number' ? quantity : readText(resource, quantity)
   const scaled = value * scaleOf(resource)
   // The margin keeps 0.07 × 1000 = 70.00000000000001 from becoming 71.
-  const amount = value > 0 ? Math.max(1, Math.ceil(scaled - 1e-4)) : 0
+  const amount = value > 0 ? Math.max(1, Math.ceil(scaled - 1e-3)) : 0
   return value >= 0 && amount <= LIMITS.amount ? amount : Number.NaN
 }
 

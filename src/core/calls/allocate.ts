@@ -1,0 +1,242 @@
+import type { AllocateReply, AllocateRequest } from '../../protocol/apps.ts'
+import type { AskInput, Launch } from '../../protocol/asks.ts'
+import { LIMITS } from '../../protocol/limits.ts'
+import { Refusal } from '../../protocol/problems.ts'
+import { schedule } from '../placement/pass.ts'
+import { refreshPool } from '../queues/bounds.ts'
+import { headroomOf } from '../queues/limits.ts'
+import { dropHolds } from '../reservations/holds.ts'
+import { redeem, resize } from '../resize/resize.ts'
+import { appAccount } from '../state/account.ts'
+import { type App, type Container, containerNumber, JOB_ASK } from '../state/app.ts'
+import { record } from '../state/apply.ts'
+import type { Cluster } from '../state/cluster.ts'
+import type { Rejection, ShelvedAsk } from '../state/facts.ts'
+import { checkRoomFor } from '../state/memory.ts'
+import type { Size } from '../state/sizes.ts'
+import { shelvedRecord } from '../state/snapshot.ts'
+import { digest, mustGet } from '../structures/support.ts'
+import {
+  type AskDraft,
+  applyDraft,
+  checkDemand,
+  draftAsk,
+  shelveAsks,
+  statusOf,
+  storeLaunch,
+} from './asks.ts'
+import { stopAll } from './container-life.ts'
+import { hear } from './liveness.ts'
+import { checkAck, refuseIfEnded, requireApp } from './lookup.ts'
+import { checkNames } from './sizing.ts'
+
+/** Rejections and ends still add events to an app that gets no grants, so there is a hard stop. */
+const MOST_EVENTS_FOR_CHANGES = 5 * LIMITS.unacknowledgedEvents
+
+/** Validates the whole call, applies its changes in order, schedules, and answers. */
+export function allocate(
+  cluster: Cluster,
+  appId: string,
+  request: AllocateRequest,
+  shelved: readonly ShelvedAsk[] = [],
+): AllocateReply {
+  const app = requireApp(cluster, appId)
+  if (app.job !== null && !mustGet(app.asks, JOB_ASK).terms.master) {
+    throw new Refusal('conflict', `app: ${app.id} is a job, so the service is its app master`)
+  }
+  const ack = checkAck(app.outbox, request.ack)
+  const changes = newChanges(app, request)
+  const hasUnheard = app.outbox.newestCursor > (ack ?? app.outbox.ackedCursor)
+  if (changes !== undefined || !hasUnheard) refuseIfEnded(app)
+  const drafts = changes === undefined ? [] : validate(cluster, app, request, shelved)
+
+  hear(cluster, app)
+  if (ack !== undefined) record(cluster, ['acked', app.number, ack])
+  if (changes !== undefined) {
+    record(cluster, ['sequenced', app.number, app.seq + 1, changes])
+    applyChanges(cluster, app, request, drafts)
+  }
+  schedule(cluster)
+  const reply = replyTo(cluster, app, request.asks ?? [], shelved)
+  if (drafts.length > 0) shelveAsks(cluster, app)
+  return reply
+}
+
+/** The digest of the call's changes if they are to be applied; undefined for a poll or a repeat. */
+function newChanges(app: App, request: AllocateRequest): number | undefined {
+  const {
+    seq,
+    asks = [],
+    launch = [],
+    release = [],
+    resize = [],
+    redeem = [],
+    avoidNodes,
+  } = request
+  const itemCount = asks.length + launch.length + release.length + resize.length + redeem.length
+  const isPoll = itemCount === 0 && avoidNodes === undefined
+  const nextSeq = app.seq + 1
+  if (isPoll && (seq === undefined || seq === app.seq)) return undefined
+  if (seq === undefined) {
+    throw new Refusal('malformed', `seq: a call with changes needs one; the next is ${nextSeq}`)
+  }
+  const changes = digest(JSON.stringify([asks, launch, release, resize, redeem, avoidNodes]))
+  if (seq === nextSeq) return changes
+  if (seq === app.seq && changes === app.seqDigest) return undefined
+  const fault = seq === app.seq && seq > 0 ? 'was used for other changes' : 'is out of order'
+  throw new Refusal('wrongSeq', `seq: ${seq} ${fault}; the next is ${nextSeq}`, { nextSeq })
+}
+
+function validate(
+  cluster: Cluster,
+  app: App,
+  { asks = [], resize = [], ack = 0 }: AllocateRequest,
+  shelved: readonly ShelvedAsk[],
+): AskDraft[] {
+  const { newestCursor, ackedCursor } = app.outbox
+  const backlog = newestCursor - Math.max(ack, ackedCursor)
+  if (backlog > MOST_EVENTS_FOR_CHANGES) {
+    throw new Refusal(
+      'conflict',
+      `ack: ${backlog} events are unacknowledged; acknowledge some first`,
+    )
+  }
+  if (asks.length + resize.length === 0) return []
+  const names = new Set<string>()
+  for (const { resources = {} } of [...asks, ...resize]) {
+    for (const name of Object.keys(resources)) names.add(name)
+  }
+  checkNames(cluster, names, 'resources')
+  const stored = new Map(shelved.map((ask) => [ask.id, ask]))
+  const ids = new Set<string>()
+  const drafts = asks.map((input, index) => {
+    if (ids.size === ids.add(input.id).size) {
+      throw new Refusal('malformed', `asks[${index}].id: is in this call twice; name each ask once`)
+    }
+    const ask = app.asks.get(input.id)
+    return draftAsk(
+      cluster,
+      input,
+      ask ? shelvedRecord(ask) : stored.get(input.id),
+      `asks[${index}]`,
+    )
+  })
+  checkRoomFor(cluster, 'ask', asks.filter(({ id }) => !app.asks.has(id)).length)
+  const wants = drafts.map(({ input, size, known }): [Size, number] => [
+    size ?? app.asks.get(input.id)?.size ?? cluster.resources.size(known?.resources ?? {}),
+    Math.max(0, (input.count ?? 1) - (known?.count ?? 0)),
+  ])
+  checkDemand(cluster, wants, 'asks')
+  return drafts
+}
+
+function applyChanges(
+  cluster: Cluster,
+  app: App,
+  request: AllocateRequest,
+  drafts: AskDraft[],
+): void {
+  const reject = (rejection: Rejection | undefined): void => {
+    if (rejection !== undefined) record(cluster, ['rejected', app.number, rejection])
+  }
+  const withContainer = (
+    id: string,
+    act: (container: Container) => Rejection | undefined,
+  ): void => {
+    const container = ownContainer(cluster, app, id)
+    const rejection = container === undefined ? unknownContainer(id) : act(container)
+    reject(rejection && { ...rejection, container: id })
+  }
+  if (request.release !== undefined) release(cluster, app, request.release).forEach(reject)
+  if (request.avoidNodes !== undefined) avoid(cluster, app, request.avoidNodes)
+  for (const draft of drafts) reject(applyDraft(cluster, app, draft))
+  const launchIds = new Map<string, number>()
+  for (const { container: id, ...spec } of request.launch ?? []) {
+    withContainer(id, (container) => launch(cluster, container, spec, launchIds))
+  }
+  for (const { container: id, version, resources } of request.resize ?? []) {
+    withContainer(id, (container) => resize(cluster, container, version, resources))
+  }
+  for (const token of request.redeem ?? []) reject(redeem(cluster, app, token))
+}
+
+function ownContainer(cluster: Cluster, app: App, id: string): Container | undefined {
+  const container = cluster.containers.get(containerNumber(id))
+  return container?.ask.app === app && !container.ask.isJobs ? container : undefined
+}
+
+function unknownContainer(container: string): Rejection {
+  return { code: 'unknownContainer', detail: 'this app has no such live container', container }
+}
+
+function release(cluster: Cluster, app: App, ids: string[]): Rejection[] {
+  const rejections: Rejection[] = []
+  const containers: Container[] = []
+  for (const id of ids) {
+    const container = ownContainer(cluster, app, id)
+    if (container !== undefined) {
+      containers.push(container)
+      continue
+    }
+    const number = containerNumber(id)
+    const hasFinished =
+      number > 0 && number < cluster.counters.nextContainer && !cluster.containers.has(number)
+    if (!hasFinished) rejections.push(unknownContainer(id))
+  }
+  stopAll(cluster, containers, 'released')
+  return rejections
+}
+
+function avoid(cluster: Cluster, app: App, avoidNodes: string[]): void {
+  if (JSON.stringify(avoidNodes) === JSON.stringify(app.avoidNodes)) return
+  const avoided = new Set(avoidNodes)
+  for (const { holds = [] } of app.asks.values()) {
+    dropHolds(
+      cluster,
+      [...holds].filter(({ node }) => avoided.has(node.id)),
+    )
+  }
+  record(cluster, ['appChanged', app.number, { avoidNodes }])
+}
+
+/** Launches that are alike within a call are stored once. */
+function launch(
+  cluster: Cluster,
+  container: Container,
+  spec: Launch,
+  launchIds: Map<string, number>,
+): Rejection | undefined {
+  if (container.state === 'stopping') {
+    return { code: 'containerEnding', detail: 'the container is stopping' }
+  }
+  if (container.state !== 'granted') {
+    return { code: 'alreadyLaunched', detail: 'a container is launched only once' }
+  }
+  const text = JSON.stringify(spec)
+  const id = launchIds.get(text) ?? storeLaunch(cluster, container.ask.app, spec)
+  launchIds.set(text, id)
+  record(cluster, ['launched', container.id, id])
+  return undefined
+}
+
+function replyTo(
+  cluster: Cluster,
+  app: App,
+  named: AskInput[],
+  shelved: readonly ShelvedAsk[],
+): AllocateReply {
+  const events = app.outbox.page()
+  const asks = named.flatMap(
+    ({ id }) => app.asks.get(id) ?? shelved.find((ask) => ask.id === id) ?? [],
+  )
+  const pool = mustGet(cluster.pools, app.queue.settings.pool)
+  refreshPool(pool)
+  const isGone = !cluster.apps.has(app.number)
+  return {
+    seq: app.seq,
+    cursor: events.at(-1)?.cursor ?? app.outbox.ackedCursor,
+    events,
+    asks: asks.map(statusOf),
+    headroom: isGone ? {} : cluster.resources.toResources(headroomOf(appAccount(app, pool))),
+  }
+}

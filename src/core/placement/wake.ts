@@ -1,0 +1,65 @@
+import { allowanceOver, elasticBasis, takenBy } from '../queues/limits.ts'
+import type { Account } from '../state/account.ts'
+import type { Node } from '../state/node.ts'
+import type { Pool } from '../state/pool.ts'
+import { zeros } from '../state/vector.ts'
+import { getOrAdd } from '../structures/support.ts'
+import { eventAllowance } from './attempt.ts'
+import { allowanceAt } from './headroom.ts'
+import { type Entry, makeReady, reopen, unshut } from './line.ts'
+import { writeOffer } from './room.ts'
+import { forShapesThatFit } from './shapes.ts'
+
+/** Reopens the shapes that the node may now have room for, or may now be reserved for. */
+export function wakeForRoom(node: Node, news: Node['news']): void {
+  if (!node.isAvailable) return
+  // Reserved room may yet be backfilled or taken over, so it counts.
+  const free = node.reservation === undefined ? node.offer : writeOffer(zeros(), node)
+  forShapesThatFit(node, news === 'changed' ? node.capacity.amounts : free, reopen)
+}
+
+/** Keeps an eye on a leaf's fair share, while it limits a user or may come to cut a reservation. */
+export function watchUserLimit(user: Account): void {
+  if (user.kind !== 'user' || user.queue.settings.userLimit?.minPercent === undefined) return
+  const leaf = user.parent as Account
+  const make = (): { users: Set<Account>; basis: string } => ({
+    users: new Set(),
+    basis: elasticBasis(leaf),
+  })
+  getOrAdd(user.pool.elastic, leaf, make).users.add(user)
+}
+
+/** Brings back what waited for a limit that has room again. */
+export function wakeForLimits(pool: Pool): void {
+  for (const [leaf, watch] of pool.elastic) {
+    const basis = elasticBasis(leaf)
+    if (basis === watch.basis) continue
+    watch.basis = basis
+    pool.haveLimitsMoved = pool.needsPass = true
+    for (const user of watch.users) {
+      if (pool.blocked.has(user)) pool.refunded.add(user)
+      else if (!user.reserved.some(Boolean)) watch.users.delete(user)
+    }
+    if (watch.users.size === 0) pool.elastic.delete(leaf)
+  }
+  for (const account of pool.refunded) wakeAccount(account)
+  pool.refunded.clear()
+}
+
+function wakeAccount(account: Account): void {
+  const { app, smallest, parked } = account
+  const isStillSpent =
+    app === undefined
+      ? smallest !== undefined && allowanceOver(account, takenBy(account), smallest, false) === 0
+      : eventAllowance(app) <= 0
+  if (!isStillSpent) unshut(account)
+  for (const [shape, entries] of parked ?? []) {
+    const sample: Entry | undefined = entries.values().next().value
+    if (sample !== undefined && allowanceAt(account, sample, undefined, false) >= shape.members) {
+      entries.forEach(makeReady)
+    }
+    if (entries.size === 0) parked?.delete(shape)
+  }
+  if (parked?.size === 0) account.parked = undefined
+  if (!account.isShut && account.parked === undefined) account.pool.blocked.delete(account)
+}

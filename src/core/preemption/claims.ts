@@ -1,0 +1,76 @@
+import { warn } from '../calls/container-life.ts'
+import type { Entry } from '../placement/line.ts'
+import { dropHold, dropHolds, firstHold } from '../reservations/holds.ts'
+import type { Container } from '../state/app.ts'
+import { record } from '../state/apply.ts'
+import type { Cluster } from '../state/cluster.ts'
+import { graceMsOf } from '../state/deadlines.ts'
+import type { Hold, Node } from '../state/node.ts'
+import { NOTHING } from '../state/vector.ts'
+import { groundsBetween, mayGain, mayLose } from './entitlement.ts'
+import { Trial, withItsGang } from './trial.ts'
+import type { Plan } from './victims.ts'
+
+// Victims belong to a node, not to one claim: together they make room for all the claims there.
+
+export function claim(cluster: Cluster, { ask }: Entry, { layout, victims }: Plan): void {
+  const displaced = [...layout.keys()].flatMap((node) => node.reservation ?? [])
+  const replacesOwn = displaced.some((hold) => hold.ask === ask)
+  dropHolds(cluster, ask.terms.gang ? [...displaced, ...(ask.holds ?? [])] : displaced)
+  const reservation = replacesOwn ? undefined : firstHold(ask, 'reservation')
+  if (reservation !== undefined) dropHold(cluster, reservation)
+  for (const [node, count] of layout)
+    record(cluster, ['held', ask.number, node.number, 'claim', count])
+  for (const victim of victims)
+    warn(cluster, victim, 'preemption', cluster.nowMs + graceMsOf(victim))
+}
+
+function entryOf({ ask }: Hold): Entry {
+  return ask.entries[0] as Entry
+}
+
+function isCovered(trial: Trial, node: Node): boolean {
+  if (node.claims.length === 0) return true
+  const isWithinLimits = (hold: Hold): boolean =>
+    trial.limitsPassed(entryOf(hold), hold.ask.members, hold.ask.members).length === 0
+  return trial.roomAfter(node) !== undefined && node.claims.every(isWithinLimits)
+}
+
+/** Once its process has been signalled to wind up, a warning cannot be taken back. */
+function maySpare({ detail, state }: Container): boolean {
+  const warning = detail?.warning
+  return warning?.cause === 'preemption' && !warning.isSignalled && state !== 'stopping'
+}
+
+function spare(cluster: Cluster, unit: Container[]): void {
+  for (const container of unit) record(cluster, ['spared', container.id])
+}
+
+/** Drops the node's claims that its victims would no longer meet, and spares victims not needed. */
+export function settleClaims(cluster: Cluster, node: Node): void {
+  if (node.claims.length === 0 && node.warnedCount === 0) return
+  while (!isCovered(new Trial(), node)) dropHolds(cluster, node.claims.slice(-1))
+  const mostValuableFirst = (a: Container, b: Container): number =>
+    Number(!!b.ask.terms.master) - Number(!!a.ask.terms.master) || a.id - b.id
+  for (const victim of node.containers.filter(maySpare).sort(mostValuableFirst)) {
+    const unit = withItsGang(cluster, victim)
+    if (!unit.every(maySpare)) continue
+    const trial = new Trial()
+    trial.toggle(unit)
+    if (unit.every((member) => isCovered(trial, member.node))) spare(cluster, unit)
+  }
+}
+
+/** Spares a victim if no claim on its node would take it as things now stand. */
+export function reconsider(cluster: Cluster, victim: Container): void {
+  const unit = withItsGang(cluster, victim)
+  if (!unit.every(maySpare)) return
+  const isStillDue = (claimed: Hold): boolean =>
+    !entryOf(claimed).account.queue.settings.isObserving &&
+    groundsBetween(entryOf(claimed), victim.account).some(
+      (ground) => mayGain(ground, NOTHING) && mayLose(ground.victim, ground.victimDue, NOTHING),
+    )
+  if (unit.some(({ node }) => node.claims.some(isStillDue))) return
+  spare(cluster, unit)
+  for (const { node } of unit) settleClaims(cluster, node)
+}

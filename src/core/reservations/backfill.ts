@@ -1,0 +1,68 @@
+import { mayHost } from '../placement/constraints.ts'
+import { copyRoom, giveBack, type Room, timesFitIn, withhold } from '../placement/room.ts'
+import type { Shape } from '../placement/shapes.ts'
+import { endsByMs } from '../state/app.ts'
+import type { Hold, Node } from '../state/node.ts'
+import type { Amounts } from '../state/vector.ts'
+
+/** When time limits will have made room on the node for `count` of a size; Infinity if never. */
+export function roomByMs(node: Node, size: Amounts, count: number): number {
+  if (timesFitIn(node, size) >= count) return 0
+  if (node.pool.timedCount === 0) return Infinity
+  const room = copyRoom(node)
+  const timed = node.containers.filter((container) => container.ask.maxRuntimeMs < Infinity)
+  for (const container of timed.sort((a, b) => endsByMs(a) - endsByMs(b))) {
+    giveBack(room, container)
+    if (timesFitIn(room, size) >= count) return endsByMs(container)
+  }
+  return Infinity
+}
+
+function nodeMetByMs({ node, ask, count }: Hold): number {
+  if (Number.isNaN(node.reservationMetAtMs)) {
+    node.reservationMetAtMs = roomByMs(node, ask.size.amounts, count)
+  }
+  return node.reservationMetAtMs
+}
+
+/** When the reservation is sure to be met. A gang's is met when all its nodes are ready. */
+export function metByMs(reservation: Hold): number {
+  if (!reservation.ask.terms.gang) return nodeMetByMs(reservation)
+  const { pool } = reservation.node
+  if (pool.gangMetCheckedAt !== pool.demandVersion) {
+    pool.gangMetCheckedAt = pool.demandVersion
+    pool.gangMetAtMs = [...(reservation.ask.holds ?? [])].reduce(
+      (latestMs, hold) => Math.max(latestMs, nodeMetByMs(hold)),
+      0,
+    )
+  }
+  return pool.gangMetAtMs
+}
+
+/** What will be left over on the node when its reservation is met. */
+function spareRoom({ node, ask, count }: Hold, atMs: number): Room {
+  const room = copyRoom(node)
+  for (const container of node.containers)
+    if (endsByMs(container) <= atMs) giveBack(room, container)
+  withhold(room, ask.size.amounts, count)
+  return room
+}
+
+const NO_NODES: Node[] = []
+
+/** The reserved nodes that might be backfilled. */
+export function backfillNodes({ pool, pinned }: Shape): Node[] {
+  if (pool.timedCount === 0 || pool.reservations.size === 0 || pinned !== undefined) return NO_NODES
+  return Array.from(pool.reservations, ({ node }) => node)
+}
+
+/** How many containers of the shape can use a reserved node without delaying its reservation. */
+export function backfillCount(shape: Shape, node: Node): number {
+  const { reservation } = node
+  const times = timesFitIn(node, shape.size.amounts)
+  if (times === 0 || !reservation || node.claims.length > 0 || !mayHost(shape, node)) return 0
+  const metAtMs = metByMs(reservation)
+  if (metAtMs === Infinity) return 0
+  if (shape.cluster.nowMs + shape.maxRuntimeMs <= metAtMs) return times
+  return Math.min(times, timesFitIn(spareRoom(reservation, metAtMs), shape.size.amounts))
+}

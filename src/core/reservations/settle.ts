@@ -1,0 +1,170 @@
+import { eventAllowance } from '../placement/attempt.ts'
+import { mayHost } from '../placement/constraints.ts'
+import { wakeAsk } from '../placement/entries.ts'
+import { grant, grantGang } from '../placement/grant.ts'
+import { limitsInTheWay } from '../placement/headroom.ts'
+import { compareEntries, type Entry, heldUpBy, nextInLine } from '../placement/line.ts'
+import { fitsIn, roomFor } from '../placement/room.ts'
+import { findLayout, timesHeld } from '../placement/search.ts'
+import { settleClaims } from '../preemption/claims.ts'
+import { allowanceOver, hasLimit, takenBy } from '../queues/limits.ts'
+import { pathOf } from '../state/account.ts'
+import type { Ask } from '../state/app.ts'
+import { record } from '../state/apply.ts'
+import type { Cluster } from '../state/cluster.ts'
+import { type Hold, holdsOn, type Node } from '../state/node.ts'
+import type { Pool } from '../state/pool.ts'
+import { addTo, fits } from '../state/vector.ts'
+import { roomByMs } from './backfill.ts'
+import { dropHold, dropHolds } from './holds.ts'
+import { isReservable, isWithinBounds, mayReserveAtMs, shortfall } from './reserve.ts'
+
+/** How many reservations, or asks that want one, are looked at when one node changes. */
+const LOOKED_AT = 16
+
+function entryOf({ ask }: Hold): Entry {
+  return ask.entries[0] as Entry
+}
+
+/**
+ * Grants, or drops, what is held on a node that has changed. With no node, it looks at the holds
+ * that wait on the pool as a whole.
+ */
+export function settleHolds(
+  cluster: Cluster,
+  pool: Pool,
+  node: Node | undefined,
+  wasReleased = false,
+): void {
+  if (node === undefined) {
+    const gangHold = pool.reservingGang?.holds?.values().next().value
+    if (gangHold !== undefined) meet(cluster, gangHold)
+    for (const claim of [...pool.claimsAwaitingHeadroom]) settleHolds(cluster, pool, claim.node)
+    return
+  }
+  if (wasReleased && node.reservation !== undefined && isOutranked(cluster, node.reservation)) {
+    dropHolds(cluster, [node.reservation])
+  }
+  for (const hold of holdsOn(node)) {
+    const isSettled = hold.ask === pool.reservingGang
+    while (hold.count > 0 && !isSettled && meet(cluster, hold));
+    if (hold.count > 0 && !isUsable(hold)) dropHolds(cluster, [hold])
+  }
+  settleClaims(cluster, node)
+  if (node.reservation === undefined && pool.awaitingReservation.size > 0) offerNode(cluster, node)
+}
+
+function isUsable(hold: Hold): boolean {
+  const entry = entryOf(hold)
+  const canHold = timesHeld(entry.shape, hold.node) > 0 && mayHost(entry.shape, hold.node)
+  return canHold && heldUpBy(entry) === undefined && eventAllowance(hold.ask.app) > 0
+}
+
+function meet(cluster: Cluster, hold: Hold): boolean {
+  const { ask, node } = hold
+  const entry = entryOf(hold)
+  const { claimsAwaitingHeadroom } = node.pool
+  claimsAwaitingHeadroom.delete(hold)
+  // Claims on one node do not wait for each other: the victims there make room for them all.
+  const room = hold.kind === 'claim' && !node.reservation ? node : roomFor(node, ask)
+  if (!isUsable(hold) || (!ask.terms.gang && !fitsIn(room, ask.size.amounts))) return false
+  const layout = ask.terms.gang ? findLayout(entry.shape, ask) : undefined
+  if (ask.terms.gang && layout === undefined) return false
+  if (hold.kind === 'claim' && !hasHeadroom(entry)) {
+    claimsAwaitingHeadroom.add(hold)
+    return false
+  }
+  cluster.stepsLeft--
+  if (layout === undefined) grant(cluster, entry, node, 1, hold)
+  else grantGang(cluster, entry, layout)
+  return true
+}
+
+function hasHeadroom({ account, ask }: Entry): boolean {
+  return pathOf(account).every(
+    (at) =>
+      !hasLimit(at) ||
+      allowanceOver(at, takenBy(at, false), ask.size.amounts, !!ask.terms.gang) >= ask.members,
+  )
+}
+
+/**
+ * A reservation guards against smaller asks. One that is ahead in line and is no smaller, or has
+ * a higher priority, takes the node over, so reserving never changes the order among equals.
+ */
+function isOutranked(cluster: Cluster, reservation: Hold): boolean {
+  const { ask, node } = reservation
+  const first = nextInLine(node.pool)
+  if (first === undefined || first.ask === ask || first.isLoan) return false
+  const rival = first.ask
+  const isMoreUrgent =
+    rival.app === ask.app
+      ? rival.priority > ask.priority
+      : rival.app.queue === ask.app.queue && rival.app.priority > ask.app.priority
+  const isNoSmaller = fits(ask.size.amounts, rival.size.amounts) && rival.members >= ask.members
+  if (!(isMoreUrgent || isNoSmaller) || compareEntries(first, entryOf(reservation)) > 0)
+    return false
+  if (!mayHost(first.shape, node) || timesHeld(first.shape, node) === 0) return false
+  if (limitsInTheWay(cluster, first) !== undefined) return false
+  const fitsNow = rival.members === 1 && fitsIn(node, rival.size.amounts)
+  const wouldReserve =
+    rival.holds === undefined && cluster.nowMs >= mayReserveAtMs(cluster, rival) && !ask.terms.gang
+  return fitsNow ? !ask.terms.gang || isMoreUrgent : wouldReserve
+}
+
+/** Visits the first few of a set, and sends each to the back, so that all get their turn. */
+function someInTurn<T>(items: Set<T>, visit: (item: T) => boolean): void {
+  for (let left = Math.min(items.size, LOOKED_AT); left > 0; left--) {
+    const item = items.values().next().value as T
+    items.delete(item)
+    items.add(item)
+    if (visit(item)) return
+  }
+}
+
+/** Wakes an ask that was passed when there was nothing for it to reserve. */
+function offerNode(cluster: Cluster, node: Node): void {
+  const { pool } = node
+  someInTurn(pool.awaitingReservation, (ask: Ask) => {
+    const entry = ask.entries[0] as Entry
+    const mayReserve = ask.terms.gang ? !pool.reservingGang : isWithinBounds(cluster, pool, ask)
+    if (entry.parkedIn === undefined || !mayReserve || !isReservable(entry.shape, node))
+      return false
+    wakeAsk(ask)
+    return true
+  })
+}
+
+/** Moves one reservation to a node that has freed room, if that is clearly closer to fitting it. */
+export function moveReservation(cluster: Cluster, to: Node): void {
+  if (to.reservation !== undefined || to.pool.reservations.size === 0) return
+  someInTurn(to.pool.reservations, (hold) => {
+    const { ask, node: from } = hold
+    const { amounts } = ask.size
+    if (ask.terms.gang || !isReservable(entryOf(hold).shape, to)) return false
+    const [thereMs, hereMs] = [roomByMs(to, amounts, 1), roomByMs(from, amounts, 1)]
+    const isCloser =
+      thereMs === hereMs ? shortfall(to, amounts) <= shortfall(from, amounts) / 2 : thereMs < hereMs
+    if (!isCloser) return false
+    dropHold(cluster, hold)
+    record(cluster, ['held', ask.number, to.number, 'reservation', 1])
+    return true
+  })
+}
+
+/** Drops, newest first, the reservations that a lowered limit no longer covers. */
+export function dropUncovered(cluster: Cluster, pool: Pool): void {
+  pool.haveLimitsMoved = false
+  for (const hold of [...pool.reservations].reverse()) {
+    if (hold.count === 0) continue
+    const { ask, account } = entryOf(hold)
+    const count = ask.terms.gang ? ask.reservedCount : 1
+    const isCovered = pathOf(account).every((at) => {
+      if (!hasLimit(at)) return true
+      const others = addTo(takenBy(at, false), ask.size.amounts, -count)
+      return allowanceOver(at, others, ask.size.amounts, !!ask.terms.gang) >= count
+    })
+    if (!isCovered) dropHolds(cluster, [hold])
+  }
+  for (const { node } of [...pool.claims]) settleClaims(cluster, node)
+}

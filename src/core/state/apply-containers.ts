@@ -1,0 +1,337 @@
+import type { AppEvent, WarningCause } from '../../protocol/apps.ts'
+import type { Resources } from '../../protocol/scalars.ts'
+import { endPassing, syncEntries } from '../placement/entries.ts'
+import { assert, mustGet } from '../structures/support.ts'
+import { appAccount } from './account.ts'
+import { type Ask, Container, containerId, hasEnded, isLeaving } from './app.ts'
+import { noteChanged, tellApp } from './apply-apps.ts'
+import { recount, tellNode } from './apply-nodes.ts'
+import type { Cluster } from './cluster.ts'
+import { containerDueMs, launchDueMs, nodeDueMs } from './deadlines.ts'
+import type { ContainerDetail, ContainerEnd, ContainerFact, IncreaseToken } from './facts.ts'
+import { charge, shiftLeaving } from './ledger.ts'
+import type { Node } from './node.ts'
+import { noteNews } from './pool.ts'
+import { combine, isEqual } from './vector.ts'
+
+type FactOf<T> = Extract<ContainerFact, { 0: T }>
+type OtherFact = Exclude<ContainerFact, { 0: 'granted' | 'finished' }>
+
+const NO_DETAIL: ContainerDetail = {
+  version: 0,
+  rollback: null,
+  tokens: [],
+  warning: null,
+  stop: null,
+  task: null,
+  ports: null,
+}
+const KEPT_TOKENS = 16
+
+/** Links a container everywhere but the ledger, which takes alike ones in one go. */
+export function addContainer(
+  cluster: Cluster,
+  id: number,
+  ask: Ask,
+  node: Node,
+  atMs: number,
+): Container {
+  const container = new Container(id, ask, node, appAccount(ask.app, node.pool), atMs)
+  cluster.containers.set(id, container)
+  container.nodeSlot = node.containers.push(container) - 1
+  container.appSlot = ask.app.containers.push(container) - 1
+  ask.liveCount++
+  if (ask.maxRuntimeMs < Infinity || node.drain !== null) {
+    cluster.timers.ringBy(container, containerDueMs(cluster, container))
+  }
+  return container
+}
+
+export function applyGranted(cluster: Cluster, fact: FactOf<'granted'>): void {
+  const [, askNumber, nodeNumber, first, count, devices] = fact
+  const { counters, nowMs } = cluster
+  const ask = mustGet(cluster.asks, askNumber)
+  const node = mustGet(cluster.nodes, nodeNumber)
+  const { app } = ask
+  const { address } = node.registration
+  assert(first >= counters.nextContainer && count <= ask.pending, 'a grant is new and was wanted')
+  app.startedAtMs ??= nowMs
+  let container!: Container
+  for (let id = first; id < first + count; id++) {
+    container = addContainer(cluster, id, ask, node, nowMs)
+    container.devices = devices
+    const event: AppEvent = {
+      cursor: 0,
+      type: 'granted',
+      container: containerId(id),
+      ask: ask.id,
+      node: node.id,
+      resources: ask.size.resources,
+      version: 0,
+    }
+    if (address !== undefined) event.address = address
+    if (devices !== undefined) event.devices = devices
+    tellApp(cluster, app, event, container)
+  }
+  counters.nextContainer = first + count
+  counters.totals.grants += count
+  ask.granted += count
+  ask.progressAtMs = nowMs
+  endPassing(ask)
+  syncEntries(cluster, ask)
+  charge(cluster, container, count)
+  if (ask.launch === null) cluster.timers.ringBy(app, launchDueMs(cluster, container))
+  noteChanged(cluster, app)
+}
+
+function isAlike(a: Container, b: Container): boolean {
+  const isPlain = a.detail === undefined && b.detail === undefined && a.devices === undefined
+  return isPlain && a.ask === b.ask && a.node === b.node
+}
+
+export function applyFinished(cluster: Cluster, ids: number[], end: ContainerEnd): void {
+  let run: Container | undefined
+  let count = 0
+  for (const id of ids) {
+    const container = mustGet(cluster.containers, id)
+    if (run !== undefined && !isAlike(run, container)) {
+      refund(cluster, run, count)
+      count = 0
+    }
+    run = container
+    count++
+    const event: AppEvent = {
+      cursor: 0,
+      type: 'finished',
+      container: containerId(id),
+      reason: end.reason,
+    }
+    if (end.exitCode !== undefined) event.exitCode = end.exitCode
+    if (end.detail !== undefined) event.detail = end.detail
+    tellApp(cluster, container.ask.app, event, container)
+    unlink(cluster, container)
+  }
+  if (run !== undefined) refund(cluster, run, count)
+  if (end.reason === 'preempted') cluster.counters.totals.preemptions += ids.length
+}
+
+function unlink(cluster: Cluster, container: Container): void {
+  const { ask, node, nodeSlot, appSlot } = container
+  assert(container.increase === undefined, 'a finished container waits for no increase')
+  cluster.containers.delete(container.id)
+  cluster.timers.cancel(container)
+  ask.liveCount--
+  if (container.detail?.warning) node.warnedCount--
+  const lastOnNode = node.containers.pop() as Container
+  if (lastOnNode !== container) {
+    node.containers[nodeSlot] = lastOnNode
+    lastOnNode.nodeSlot = nodeSlot
+  }
+  const lastOfApp = ask.app.containers.pop() as Container
+  if (lastOfApp !== container) {
+    ask.app.containers[appSlot] = lastOfApp
+    lastOfApp.appSlot = appSlot
+  }
+}
+
+function refund(cluster: Cluster, container: Container, count: number): void {
+  const { node } = container
+  const { app } = container.ask
+  charge(cluster, container, -count)
+  noteRoom(cluster, node)
+  if (node.containers.length === 0) node.idleSinceMs = cluster.nowMs
+  if (node.lostAtMs !== null) cluster.timers.ringBy(node, nodeDueMs(cluster, node))
+  if (app.job !== null || hasEnded(app)) cluster.appsToTend.add(app)
+  noteChanged(cluster, app)
+}
+
+function noteRoom(cluster: Cluster, node: Node): void {
+  noteNews(node, 'release')
+  if (node.isOverfull) node.isOverfull = node.free.some((amount) => amount < 0)
+  if (node.isStrained || node.drain !== null) recount(cluster, node)
+}
+
+/** Replaces the container's detail, and keeps what is derived from it in step. */
+export function changeDetail(
+  cluster: Cluster,
+  container: Container,
+  change: Partial<ContainerDetail>,
+): void {
+  const { node } = container
+  const [wasLeaving, wasWarned] = [isLeaving(container), !!container.detail?.warning]
+  container.detail = { ...(container.detail ?? NO_DETAIL), ...change }
+  node.warnedCount += Number(!!container.detail.warning) - Number(wasWarned)
+  if (wasLeaving !== isLeaving(container)) {
+    shiftLeaving(container, wasLeaving ? -1 : 1)
+    if (node.claims.length > 0) noteNews(node, 'room')
+    node.pool.needsReview = true
+  }
+  cluster.timers.ringBy(container, containerDueMs(cluster, container))
+}
+
+export function changeSize(cluster: Cluster, container: Container, resources: Resources): void {
+  charge(cluster, container, -1)
+  container.size = cluster.resources.size(resources)
+  charge(cluster, container, 1)
+}
+
+export function applyContainerFact(cluster: Cluster, fact: OtherFact): void {
+  if (fact[0] === 'ganged') {
+    const gang = { first: fact[1], peers: fact[2] }
+    gang.peers.forEach((_, rank) => {
+      const member = cluster.containers.get(gang.first + rank)
+      if (member !== undefined) member.gang = gang
+    })
+    return
+  }
+  const container = mustGet(cluster.containers, fact[1])
+  const { node } = container
+  const { app } = container.ask
+  const about = { cursor: 0, container: containerId(container.id) }
+  switch (fact[0]) {
+    case 'tasked':
+      changeDetail(cluster, container, { task: fact[2] })
+      break
+    case 'launched':
+      container.state = 'launched'
+      cluster.counters.nextLaunch = Math.max(cluster.counters.nextLaunch, fact[2] + 1)
+      tellNode(cluster, node, { type: 'launch', ...about, launchId: fact[2] })
+      return
+    case 'started':
+      container.state = 'running'
+      if (fact[2] !== null) changeDetail(cluster, container, { ports: fact[2] })
+      tellApp(
+        cluster,
+        app,
+        { type: 'started', ...about, ...(fact[2] && { ports: fact[2] }) },
+        container,
+      )
+      break
+    case 'warned':
+      applyWarned(cluster, container, fact[2], fact[3])
+      break
+    case 'spared':
+      changeDetail(cluster, container, { warning: null })
+      tellApp(cluster, app, { type: 'spared', ...about }, container)
+      break
+    case 'stopped':
+      container.state = 'stopping'
+      changeDetail(cluster, container, {
+        stop: { reason: fact[2], atMs: cluster.nowMs, isStuck: false },
+      })
+      tellNode(cluster, node, { type: 'stop', ...about, graceMs: fact[3] })
+      break
+    case 'stuck': {
+      const stop = container.detail?.stop
+      assert(stop, 'only a stopping container is stuck')
+      changeDetail(cluster, container, { stop: { ...stop, isStuck: true } })
+      return
+    }
+    default:
+      applyResizeFact(cluster, container, fact)
+  }
+  noteChanged(cluster, app)
+}
+
+function applyWarned(
+  cluster: Cluster,
+  container: Container,
+  cause: WarningCause,
+  deadline: number,
+): void {
+  const { app, terms } = container.ask
+  const about = { cursor: 0, container: containerId(container.id), deadline, cause }
+  const wasSignalled = container.detail?.warning?.isSignalled ?? false
+  const signal = container.state === 'granted' || wasSignalled ? undefined : terms.signal
+  const isSignalled = wasSignalled || signal !== undefined
+  changeDetail(cluster, container, { warning: { cause, deadlineMs: deadline, isSignalled } })
+  tellApp(cluster, app, { type: 'preempting', ...about }, container)
+  if (signal !== undefined) tellNode(cluster, container.node, { type: 'warn', ...about, signal })
+}
+
+type ResizeFact = FactOf<
+  'increased' | 'decreased' | 'rolledBack' | 'redeemed' | 'confirmed' | 'toldSize'
+>
+
+function applyResizeFact(cluster: Cluster, container: Container, fact: ResizeFact): void {
+  const { version, rollback, tokens } = container.detail ?? NO_DETAIL
+  const id = containerId(container.id)
+  const tellSize = (resources: Resources): void =>
+    tellNode(cluster, container.node, { type: 'resize', cursor: 0, container: id, resources })
+  const merge = (a: Resources, b: Resources, pick: (a: number, b: number) => number): Resources =>
+    cluster.resources.toResources(
+      combine(cluster.resources.toVector(a), cluster.resources.toVector(b), pick),
+    )
+  const rollbackTo = (resources: Resources): ContainerDetail['rollback'] => {
+    const isConfirmed = isEqual(cluster.resources.toVector(resources), container.size.amounts)
+    return rollback === null || isConfirmed ? null : { resources, atMs: rollback.atMs }
+  }
+  if (fact[0] === 'toldSize') tellSize(fact[2])
+  else if (fact[0] === 'confirmed')
+    changeDetail(cluster, container, { rollback: rollbackTo(fact[2]) })
+  else if (fact[0] === 'redeemed') {
+    const redeemed = tokens.map((t) => (t.version === fact[2] ? { ...t, isRedeemed: true } : t))
+    changeDetail(cluster, container, { tokens: redeemed })
+    // An older token never takes back what a newer one gave.
+    const sizes = redeemed.filter((t) => t.isRedeemed).map((t) => t.resources)
+    const least = rollback?.resources ?? container.size.resources
+    tellSize(sizes.reduce((a, b) => merge(a, b, Math.max), least))
+  } else if (fact[0] === 'increased') applyIncreased(cluster, container, fact[2], fact[3])
+  else {
+    const [type, , resources] = fact
+    const event = { cursor: 0, container: id, resources, version: version + 1 }
+    tellApp(
+      cluster,
+      container.ask.app,
+      { type: type === 'decreased' ? 'resized' : type, ...event },
+      container,
+    )
+    changeSize(cluster, container, resources)
+    const left = rollback && rollbackTo(merge(rollback.resources, resources, Math.min))
+    const clip = (token: IncreaseToken): IncreaseToken => ({
+      ...token,
+      resources: merge(token.resources, resources, Math.min),
+      expiresAtMs: left === null ? 0 : token.expiresAtMs,
+    })
+    changeDetail(cluster, container, {
+      version: version + 1,
+      rollback: left,
+      tokens: tokens.map(clip),
+    })
+    tellSize(resources)
+    noteRoom(cluster, container.node)
+    if (type === 'rolledBack') cluster.counters.totals.rollbacks++
+  }
+}
+
+function applyIncreased(
+  cluster: Cluster,
+  container: Container,
+  resources: Resources,
+  expiresAt: number,
+): void {
+  const before = container.detail ?? NO_DETAIL
+  const version = before.version + 1
+  const id = containerId(container.id)
+  // Only the container's own app can redeem a token, so it need not be secret.
+  const event = {
+    cursor: 0,
+    container: id,
+    resources,
+    version,
+    token: `${id}.v${version}`,
+    expiresAt,
+  }
+  tellApp(cluster, container.ask.app, { type: 'resized', ...event }, container)
+  const rollback = {
+    resources: before.rollback?.resources ?? container.size.resources,
+    atMs: expiresAt,
+  }
+  const token = { version, resources, expiresAtMs: expiresAt, isRedeemed: false }
+  changeSize(cluster, container, resources)
+  changeDetail(cluster, container, {
+    version,
+    rollback,
+    tokens: [...before.tokens, token].slice(-KEPT_TOKENS),
+  })
+}

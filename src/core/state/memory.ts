@@ -1,0 +1,45 @@
+import { LIMITS } from '../../protocol/limits.ts'
+import { Refusal } from '../../protocol/problems.ts'
+import type { Cluster } from './cluster.ts'
+
+/** Heap bytes for each, with its share of the indexes, rounded up from what workerd measured. */
+const BYTES = {
+  node: 1100,
+  queue: 1000,
+  app: 1500,
+  ask: 350,
+  shape: 500,
+  container: 130,
+  event: 90,
+}
+/** New things are refused this far short of the limit, so that what is there can still run. */
+const ADMISSION_SHARE = 0.9
+
+export function estimateBytes(cluster: Cluster): number {
+  return (
+    cluster.nodes.size * BYTES.node +
+    cluster.queues.size * cluster.pools.size * BYTES.queue +
+    cluster.apps.size * BYTES.app +
+    cluster.asks.size * BYTES.ask +
+    cluster.shapeCount * BYTES.shape +
+    cluster.containers.size * BYTES.container +
+    cluster.eventCount * BYTES.event +
+    cluster.textBytes
+  )
+}
+
+/** While this holds, nothing more is granted. */
+export function isOutOfMemory(cluster: Cluster): boolean {
+  return estimateBytes(cluster) > LIMITS.stateBytes
+}
+
+export function checkRoomFor(cluster: Cluster, kind: 'node' | 'app' | 'ask', count: number): void {
+  if (count === 0) return
+  if (estimateBytes(cluster) + count * BYTES[kind] <= LIMITS.stateBytes * ADMISSION_SHARE) return
+  const { nodes, apps, asks, containers } = cluster
+  throw new Refusal(
+    'clusterFull',
+    `${kind}s: the cluster's memory is full, with ${nodes.size} nodes, ${apps.size} apps, ` +
+      `${asks.size} asks and ${containers.size} containers; let some end, or use a second cluster`,
+  )
+}

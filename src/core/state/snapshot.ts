@@ -1,0 +1,239 @@
+import { compareText, mustGet } from '../structures/support.ts'
+import { type App, type Ask, CONTAINER_STATES, type Container, type Gang } from './app.ts'
+import { addApp } from './apply-apps.ts'
+import { addContainer, changeDetail } from './apply-containers.ts'
+import { addNode, recount } from './apply-nodes.ts'
+import type { Cluster } from './cluster.ts'
+import { launchDueMs } from './deadlines.ts'
+import type { AppRecord, AskRecord, Fact, NodeRecord, RestoreFact, ShelvedAsk } from './facts.ts'
+import { charge } from './ledger.ts'
+import { holdsOn, type Node } from './node.ts'
+import { zeros } from './vector.ts'
+
+/** Roughly the JSON bytes in one chunk. */
+const CHUNK_BYTES = 256 * 1024
+const ROWS_PER_FACT = 1000
+const ROW_LENGTH = 5
+
+class Chunks {
+  readonly all: Fact[][] = [[]]
+  #bytes = 0
+
+  add(fact: Fact, bytes: number): void {
+    if (this.#bytes + bytes > CHUNK_BYTES) {
+      this.all.push([])
+      this.#bytes = 0
+    }
+    this.all.at(-1)?.push(fact)
+    this.#bytes += bytes
+  }
+
+  addInSlices<T>(items: readonly T[], bytesEach: number, toFact: (slice: T[]) => Fact): void {
+    for (let from = 0; from < items.length; from += ROWS_PER_FACT / 4) {
+      const slice = items.slice(from, from + ROWS_PER_FACT / 4)
+      this.add(toFact(slice), slice.length * bytesEach)
+    }
+  }
+}
+
+/**
+ * The facts that rebuild the cluster from nothing, in chunks. They share only values that are
+ * never changed in place, so they can be written out while the cluster moves on.
+ */
+export function snapshot(cluster: Cluster): Fact[][] {
+  const chunks = new Chunks()
+  const { counters } = cluster
+  chunks.add(['configured', cluster.settings.config], cluster.queues.size * 100)
+  chunks.add(['counters', { ...counters, totals: { ...counters.totals } }], 300)
+  for (const node of cluster.nodes.values()) {
+    const { newestCursor, ackedCursor, events } = node.outbox
+    const textBytes = node.labels.size * 100 + node.deviceIds.length * 50 + node.strays.length * 20
+    chunks.add(['node', nodeRecord(node), newestCursor, ackedCursor], 400 + textBytes)
+    chunks.addInSlices(events, 100, (orders) => ['nodeOrders', node.number, orders])
+  }
+  for (const app of cluster.apps.values()) {
+    const { newestCursor, ackedCursor, events } = app.outbox
+    chunks.add(['app', appRecord(app), newestCursor, ackedCursor], 600 + app.avoidNodes.length * 50)
+    chunks.addInSlices(events, 200, (slice) => ['appEvents', app.number, slice])
+    for (const retry of app.retries) chunks.add(['retryAdded', app.number, retry], 100)
+  }
+  const increases: Ask[] = []
+  for (const ask of cluster.asks.values()) {
+    if (ask.grows === undefined) chunks.add(['asked', askRecord(ask)], askBytes(ask))
+    else increases.push(ask)
+  }
+  addContainers(cluster, chunks)
+  for (const ask of increases) chunks.add(['asked', askRecord(ask)], 300)
+  addWaits(cluster, chunks)
+  return chunks.all
+}
+
+function askBytes({ terms }: Ask): number {
+  return 300 + (terms.locality || terms.labels ? JSON.stringify(terms).length : 0)
+}
+
+function addContainers(cluster: Cluster, chunks: Chunks): void {
+  const detailed: Container[] = []
+  const gangs = new Set<Gang>()
+  let rows: number[] = []
+  for (const container of cluster.containers.values()) {
+    const { id, ask, node, state, grantedAtMs } = container
+    rows.push(id, ask.number, node.number, CONTAINER_STATES.indexOf(state), grantedAtMs)
+    if (container.detail !== undefined || container.devices !== undefined) detailed.push(container)
+    if (container.gang !== undefined) gangs.add(container.gang)
+    if (rows.length < ROWS_PER_FACT * ROW_LENGTH) continue
+    chunks.add(['containers', rows], rows.length * 8)
+    rows = []
+  }
+  chunks.add(['containers', rows], rows.length * 8)
+  for (const { id, size, devices, detail } of detailed) {
+    chunks.add(['container', id, size.resources, devices ?? null, detail ?? null], 300)
+  }
+  for (const { first, peers } of gangs) chunks.add(['ganged', first, peers], peers.length * 30)
+}
+
+function addWaits(cluster: Cluster, chunks: Chunks): void {
+  for (const node of cluster.nodes.values()) {
+    for (const { ask, kind, count } of holdsOn(node)) {
+      chunks.add(['held', ask.number, node.number, kind, count], 50)
+    }
+  }
+  for (const { number, passed } of cluster.asks.values()) {
+    if (passed !== undefined) chunks.add(['passed', number, passed.account.depth, passed.atMs], 50)
+  }
+  const { names } = cluster.resources
+  for (const pool of [...cluster.pools.values()].sort((a, b) => compareText(a.name, b.name))) {
+    for (const [key, past] of [...pool.pastUse].sort(([a], [b]) => compareText(a, b))) {
+      const amounts = past.average.flatMap((amount, i): [string, number][] =>
+        amount > 0 && names[i] !== undefined ? [[names[i], amount]] : [],
+      )
+      chunks.add(['pastUse', pool.name, key, amounts, past.atMs], 200)
+    }
+  }
+}
+
+export function applyRestoreFact(cluster: Cluster, fact: RestoreFact): void {
+  switch (fact[0]) {
+    case 'node':
+    case 'app': {
+      const { outbox } = fact[0] === 'node' ? addNode(cluster, fact[1]) : addApp(cluster, fact[1])
+      outbox.newestCursor = fact[2]
+      outbox.ackedCursor = fact[3]
+      break
+    }
+    case 'appEvents':
+      mustGet(cluster.apps, fact[1]).outbox.events.push(...fact[2])
+      cluster.eventCount += fact[2].length
+      break
+    case 'nodeOrders':
+      mustGet(cluster.nodes, fact[1]).outbox.events.push(...fact[2])
+      cluster.eventCount += fact[2].length
+      break
+    case 'containers':
+      restoreContainers(cluster, fact[1])
+      break
+    case 'container': {
+      const container = mustGet(cluster.containers, fact[1])
+      charge(cluster, container, -1)
+      container.size = cluster.resources.size(fact[2])
+      container.devices = fact[3] ?? undefined
+      charge(cluster, container, 1)
+      if (fact[4] !== null) changeDetail(cluster, container, fact[4])
+      break
+    }
+    case 'pastUse': {
+      const average = zeros()
+      for (const [name, amount] of fact[3]) average[cluster.resources.indexOf(name)] = amount
+      const past = { average: Array.from(average, (amount) => amount ?? 0), atMs: fact[4] }
+      mustGet(cluster.pools, fact[1]).pastUse.set(fact[2], past)
+    }
+  }
+}
+
+function restoreContainers(cluster: Cluster, rows: number[]): void {
+  const cell = (index: number): number => rows[index] as number
+  for (let row = 0; row < rows.length; row += ROW_LENGTH) {
+    const ask = mustGet(cluster.asks, cell(row + 1))
+    const node = mustGet(cluster.nodes, cell(row + 2))
+    const container = addContainer(cluster, cell(row), ask, node, cell(row + 4))
+    container.state = CONTAINER_STATES[cell(row + 3)] ?? 'granted'
+    if (container.state === 'granted')
+      cluster.timers.ringBy(ask.app, launchDueMs(cluster, container))
+    charge(cluster, container, 1)
+    if (node.countedAs === 'running') continue
+    recount(cluster, node)
+    // A lost node's deadline depends on its containers, which are not all back yet.
+    if (node.lostAtMs !== null) cluster.timers.ringBy(node, 0)
+  }
+}
+
+function nodeRecord(node: Node): NodeRecord {
+  return {
+    number: node.number,
+    id: node.id,
+    epoch: node.epoch,
+    registration: node.registration,
+    seenAtMs: node.seenAtMs,
+    lostAtMs: node.lostAtMs,
+    drain: node.drain,
+    faults: node.faults,
+    isConnected: node.isConnected,
+    owesFullReport: node.owesFullReport,
+    strays: node.strays,
+    isOverfull: node.isOverfull,
+    idleSinceMs: node.idleSinceMs,
+  }
+}
+
+function appRecord(app: App): AppRecord {
+  return {
+    number: app.number,
+    name: app.name,
+    queuePath: app.queuePath,
+    user: app.user,
+    priority: app.priority,
+    askOrder: app.askOrder,
+    epoch: app.epoch,
+    state: app.state,
+    detail: app.detail,
+    submittedAtMs: app.submittedAtMs,
+    startedAtMs: app.startedAtMs,
+    endedAtMs: app.endedAtMs,
+    seenAtMs: app.seenAtMs,
+    seq: app.seq,
+    seqDigest: app.seqDigest,
+    avoidNodes: app.avoidNodes,
+    hasShelvedAsks: app.hasShelvedAsks,
+    revision: app.revision,
+    job: app.job,
+  }
+}
+
+export function shelvedRecord({
+  id,
+  count,
+  granted,
+  priority,
+  size,
+  terms,
+  launch,
+}: Ask): ShelvedAsk {
+  return { id, count, granted, priority, resources: size.resources, terms, launch }
+}
+
+function askRecord(ask: Ask): AskRecord {
+  return {
+    id: ask.id,
+    count: ask.count,
+    granted: ask.granted,
+    priority: ask.priority,
+    resources: ask.size.resources,
+    terms: ask.terms,
+    launch: ask.launch,
+    number: ask.number,
+    app: ask.app.number,
+    grows: ask.grows?.id ?? null,
+    pendingSinceMs: ask.pendingSinceMs,
+    progressAtMs: ask.progressAtMs,
+  }
+}
