@@ -5,7 +5,7 @@ import type { Quotas } from '../../protocol/tenants.ts'
 import type { Caller } from '../../protocol/tokens.ts'
 import type { ContainerView } from '../../protocol/views.ts'
 import type { Host } from '../cluster/host.ts'
-import { notFound } from '../cluster/target.ts'
+import { appIn, notFound } from '../cluster/target.ts'
 
 /** A container that a node holds. */
 export interface Holding {
@@ -26,7 +26,7 @@ function admitLogWriter(
 ): Verdict & { held: Holding[] } {
   const held = containers.flatMap((container) => {
     const view = containerView(cluster, container)
-    const user = view?.node === node ? cluster.apps.get(view.app)?.user : undefined
+    const user = view?.node === node ? appIn(cluster, view.app)?.user : undefined
     return view && user !== undefined ? [{ container, app: view.app, user, task: view.task }] : []
   })
   return { quotas: access.quotas, held }
