@@ -35,6 +35,13 @@ export async function freePort(): Promise<number> {
   return port
 }
 
+export function isUp(url: string): Promise<boolean> {
+  return fetch(`${url}/healthz`).then(
+    ({ ok }) => ok,
+    () => false,
+  )
+}
+
 /** A throwaway home in which `heddle` runs as it does for a user, and sees no real login. */
 export class Sandbox {
   readonly dir = mkdtempSync(join(tmpdir(), 'heddle-'))

@@ -1,0 +1,42 @@
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { afterEach, beforeEach, expect, test } from 'vitest'
+import { Sandbox } from '../support/serve.ts'
+
+let box: Sandbox
+let loginPath: string
+beforeEach(() => {
+  box = new Sandbox()
+  loginPath = join(box.dir, '.config/heddle/login.json')
+})
+afterEach(() => box.close())
+
+const savedLogin = () => JSON.parse(readFileSync(loginPath, 'utf8'))
+
+test('a login to another service is kept', async () => {
+  const login = { url: 'http://127.0.0.1:1', token: 'theirs', cluster: 'lab' }
+  mkdirSync(dirname(loginPath), { recursive: true })
+  writeFileSync(loginPath, JSON.stringify(login))
+  const server = await box.serve()
+  expect(savedLogin()).toEqual(login)
+  await expect.poll(server.output).toContain(`export HEDDLE_URL=${server.url}`)
+})
+
+test('the login stays with a local service while it runs, and then passes to the next', async () => {
+  const first = await box.serve(['--data', 'first'])
+  await (await box.serve(['--data', 'second'])).end('SIGTERM')
+  expect(savedLogin().url).toBe(first.url)
+  await first.end('SIGTERM')
+  const second = await box.serve(['--data', 'second'])
+  expect(savedLogin().url).toBe(second.url)
+})
+
+test('a lost admin token is replaced, and the cluster is left as it was', async () => {
+  const server = await box.serve()
+  await server.client().putCluster({ queues: { kept: {} } })
+  await server.end('SIGTERM')
+  rmSync(join(server.dataDir, 'admin-token'))
+  rmSync(loginPath)
+  await box.serve()
+  expect((await box.run(['queues'])).output).toContain('kept')
+})
