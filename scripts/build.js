@@ -10,6 +10,19 @@ import { parse } from 'smol-toml'
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url))
 
+/**
+ * Zod's messages in every other language would be a fifth of the Worker, parsed at each start.
+ * @type {import('esbuild').Plugin}
+ */
+const englishOnly = {
+  name: 'english-only',
+  setup(bundle) {
+    bundle.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js'",
+    }))
+  },
+}
+
 /** @satisfies {import('esbuild').BuildOptions} */
 const COMMON = {
   absWorkingDir: ROOT,
@@ -17,6 +30,7 @@ const COMMON = {
   format: 'esm',
   target: 'es2023',
   logLevel: 'warning',
+  plugins: [englishOnly],
 }
 
 /** The fields of wrangler.toml that plain workerd understands; it refuses any other. */
@@ -66,7 +80,7 @@ async function buildWorker(outdir) {
     outdir,
     conditions: ['workerd', 'worker'],
     external: ['cloudflare:*'],
-    plugins: [pages],
+    plugins: [englishOnly, pages],
   })
   const settings = parse(await readFile(join(ROOT, 'wrangler.toml'), 'utf8'))
   const forWorkerd = Object.entries(settings).filter(([field]) => WORKERD_FIELDS.includes(field))

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process'
 import { mkdirSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { localUrl } from '../src/cli/serve/address.ts'
-import { prepareLogin } from '../src/cli/serve/local-login.ts'
+import { LocalLogin } from '../src/cli/serve/local-login.ts'
 import { lockDataDir } from '../src/cli/serve/lock.ts'
 import { loadSecrets } from '../src/cli/serve/secrets.ts'
 
@@ -24,8 +24,7 @@ wrangler.once('message', async (message) => {
   const { ip, port } = JSON.parse(`${message}`)
   const url = localUrl(ip, port)
   try {
-    const logIn = await prepareLogin(dataDir, secrets.HEDDLE_OPERATOR_TOKEN, (work) => work(url))
-    await logIn(url)
+    await new LocalLogin(dataDir, secrets.HEDDLE_OPERATOR_TOKEN).complete(url)
     console.log(`Heddle is at ${url}, with its tokens in .wrangler/dev.`)
   } catch (error) {
     console.error(`Could not set up the local tenant: ${(error as Error).message}`)

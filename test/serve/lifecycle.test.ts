@@ -22,9 +22,9 @@ test('once /healthz answers, other commands need no set-up, and secrets stay pri
   const data = join(box.dir, 'my data')
   const server = box.start(['serve', '--port', `${port}`, '--data', data])
   await expect.poll(() => isUp(`http://127.0.0.1:${port}`), { interval: 5 }).toBe(true)
-  expect(statSync(join(box.dir, '.config/heddle/login.json')).mode & 0o077).toBe(0)
   expect(await box.run(['queues'])).toEqual({ code: 0, output: expect.stringContaining('default') })
 
+  expect(statSync(join(box.dir, '.config/heddle/login.json')).mode & 0o077).toBe(0)
   expect(statSync(join(data, 'objects')).mode & 0o077).toBe(0)
   for (const name of ['operator-token', 'signing-key', 'admin-token']) {
     const secret = readFileSync(join(data, name), 'utf8').trim()

@@ -5,38 +5,65 @@ import { isRefusal } from '../../client/errors.ts'
 import { type Login, readSavedLogin, saveLogin } from '../login.ts'
 import { note } from '../output/print.ts'
 import { isDataDirInUse } from './lock.ts'
+import { PROMISED_TOKEN } from './promised-login.ts'
 import { readSecret, writeSecret } from './secrets.ts'
 
 const TENANT = 'local'
 
 /** A login that `serve` saved names its data directory, from which it can be made again. */
-type LocalLogin = Login & { dataDir?: string }
+type SavedLogin = Login & { dataDir?: string }
 
-/** Runs `work` against the service, wherever that can be reached. */
-type WithService = (work: (url: string) => Promise<string>) => Promise<string>
+/** Lets the other commands use a local service with no set-up. */
+export class LocalLogin {
+  readonly #dataDir: string
+  readonly #operatorToken: string
+  readonly #tokenPath: string
+  /** Nothing on the first start. */
+  readonly #keptToken: string | undefined
 
-/**
- * On the first start, makes tenant `local` and cluster `default`. Returns the step that saves the
- * login, once the service's lasting address is known.
- */
-export async function prepareLogin(
-  dataDir: string,
-  operatorToken: string,
-  withService: WithService,
-): Promise<(url: string) => Promise<void>> {
-  const tokenPath = join(dataDir, 'admin-token')
-  const keptToken = readSecret(tokenPath)
-  const token =
-    keptToken ??
-    writeSecret(tokenPath, await withService((url) => createTenant(url, operatorToken)))
+  constructor(dataDir: string, operatorToken: string) {
+    this.#dataDir = dataDir
+    this.#operatorToken = operatorToken
+    this.#tokenPath = join(dataDir, 'admin-token')
+    this.#keptToken = readSecret(this.#tokenPath)
+  }
 
-  return async (url) => {
-    const login = { url, token, cluster: 'default', operatorToken, dataDir }
-    // The service is no less able to run without a saved login, as under systemd.
-    await saveUnlessOthers(login, keptToken === undefined).catch(({ message }: Error) => {
+  /**
+   * For before the port opens, so that whoever sees /healthz answer is logged in too. On the first
+   * start there is no token yet, and other commands wait for it. `complete` reports any fault.
+   */
+  async promise(url: string): Promise<void> {
+    await this.#save(url, this.#keptToken ?? PROMISED_TOKEN).catch(() => {})
+  }
+
+  /** On the first start, also makes tenant `local` and cluster `default`. */
+  async complete(url: string): Promise<void> {
+    const path = this.#tokenPath
+    const token = this.#keptToken ?? writeSecret(path, await createTenant(url, this.#operatorToken))
+    // The service runs as well without a saved login, as for a user with no home.
+    await this.#save(url, token).catch(({ message }: Error) => {
       note(`not logging you in: ${message}`)
-      note(`to use this service: export HEDDLE_URL=${url} HEDDLE_TOKEN="$(cat '${tokenPath}')"`)
+      note(`to use this service: export HEDDLE_URL=${url} HEDDLE_TOKEN="$(cat '${path}')"`)
     })
+  }
+
+  async #save(url: string, token: string): Promise<void> {
+    const dataDir = this.#dataDir
+    const login = { url, token, cluster: 'default', operatorToken: this.#operatorToken, dataDir }
+    const isFirstStart = this.#keptToken === undefined
+    const saved: SavedLogin | undefined = readSavedLogin()
+    if (saved?.dataDir === dataDir) {
+      const isStillGood = !isFirstStart && saved.token !== PROMISED_TOKEN
+      return saveLogin(
+        isStillGood ? { ...login, token: saved.token, cluster: saved.cluster } : login,
+      )
+    }
+    // A login at our own address cannot be good for data that is only now being made.
+    const isDead = saved?.dataDir
+      ? !isDataDirInUse(saved.dataDir)
+      : isFirstStart && saved?.url === url
+    if (!saved || isDead) return saveLogin(login)
+    if (saved.url !== url) throw new Error(`you have a login to ${saved.url}`)
   }
 }
 
@@ -51,18 +78,4 @@ async function createTenant(url: string, operatorToken: string): Promise<string>
   const admin = operator.with({ token })
   if ((await admin.listClusters()).items.length === 0) await admin.putCluster({})
   return token
-}
-
-async function saveUnlessOthers(login: LocalLogin, isFirstStart: boolean): Promise<void> {
-  const saved: LocalLogin | undefined = readSavedLogin()
-  if (saved && saved.dataDir === login.dataDir) {
-    const { token, cluster } = isFirstStart ? login : saved
-    return saveLogin({ ...login, token, cluster })
-  }
-  // A login at our own address cannot be good for data that was made a moment ago.
-  const isDead = saved?.dataDir
-    ? !isDataDirInUse(saved.dataDir)
-    : isFirstStart && saved?.url === login.url
-  if (!saved || isDead) return saveLogin(login)
-  if (saved.url !== login.url) throw new Error(`you have a login to ${saved.url}`)
 }

@@ -5,10 +5,10 @@ import { fileURLToPath } from 'node:url'
 import { print, printJsonLine, safe } from '../output/print.ts'
 import { checkCanListen, checkExposure, localUrl } from './address.ts'
 import { type BucketOptions, bucketArgs } from './bucket.ts'
-import { prepareLogin } from './local-login.ts'
+import { LocalLogin } from './local-login.ts'
 import { lockDataDir } from './lock.ts'
 import { loadSecrets } from './secrets.ts'
-import { type Supervision, supervise, withWorkerd } from './supervisor.ts'
+import { type Supervision, supervise } from './supervisor.ts'
 
 export interface ServeOptions extends BucketOptions {
   port: number
@@ -57,28 +57,16 @@ export async function serve(options: ServeOptions): Promise<void> {
   }
 
   try {
-    const logIn = bucket
-      ? undefined
-      : await prepareLogin(dataDir, operatorToken, (work) => withUnseenService(supervision, work))
-    // Before the port opens if possible, so that whoever sees /healthz answer is logged in too.
-    if (port !== 0) await logIn?.(localUrl(host, port))
+    const login = bucket ? undefined : new LocalLogin(dataDir, operatorToken)
+    if (port !== 0) await login?.promise(localUrl(host, port))
     await supervise(supervision, port, async (boundPort) => {
       const url = localUrl(host, boundPort)
-      if (port === 0) await logIn?.(url)
+      await login?.complete(url)
       announce(url, dataDir, options)
     })
   } catch (error) {
     if (!stop.signal.aborted) throw error
   }
-}
-
-/** A short run on a port that nobody knows, so that no caller meets a service half set up. */
-function withUnseenService<T>(
-  supervision: Supervision,
-  work: (url: string) => Promise<T>,
-): Promise<T> {
-  const host = '127.0.0.1'
-  return withWorkerd({ ...supervision, host, graceMs: 0 }, 0, (port) => work(localUrl(host, port)))
 }
 
 function openDataDir(path: string): string {

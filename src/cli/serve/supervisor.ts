@@ -17,7 +17,7 @@ const FIRST_PAUSE_MS = 50
 const LONGEST_PAUSE_MS = 3000
 
 /** Starts workerd, and stops it when `work` is over or the signal aborts. */
-export async function withWorkerd<T>(
+async function withWorkerd<T>(
   supervision: Supervision,
   port: number,
   work: (port: number, workerd: Workerd) => Promise<T>,
