@@ -97,7 +97,8 @@ export class Agent {
         this.#isCutOff = false
       },
       onRetry: (error) => this.#noteOutage(error),
-      wake: () => this.#conversation?.wake(),
+      // All that happens in one turn goes in one call.
+      wake: () => setImmediate(() => this.#conversation?.wake()),
     })
     this.#runner.adopt()
     void health.checkGpus()

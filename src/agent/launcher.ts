@@ -20,6 +20,8 @@ export async function launchTask(
   launch: LaunchEvent,
   takenPorts: Set<number>,
 ): Promise<void> {
+  const ports = launch.ports?.length ? await pickPorts(launch.ports, takenPorts) : undefined
+  task.record.ports = ports
   const account = await site.findAccount(launch.user)
   // From here on it has a record, so no later agent starts it again.
   if (launch.upload) task.store(task.record)
@@ -29,8 +31,6 @@ export async function launchTask(
       throw new Error(`cannot unpack the upload: ${message}`)
     })
   }
-  const ports = launch.ports?.length ? await pickPorts(launch.ports, takenPorts) : undefined
-  task.record.ports = ports
   const keeper = await site.keeper()
   task.stopping.signal.throwIfAborted()
 

@@ -95,9 +95,9 @@ export class Runner {
     }
   }
 
-  /** For a full report, which must not omit a container that was ever reported running. */
+  /** For a full report, which must name even those that are yet to start: what it omits is given up. */
   runningReports(): ContainerReport[] {
-    return [...this.#live].filter(hasStarted).map((task) => task.runningReport())
+    return [...this.#live].map((task) => task.runningReport())
   }
 
   /** The keeper says that a task has ended. */

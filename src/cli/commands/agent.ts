@@ -32,6 +32,13 @@ interface Options extends CommonOptions {
   runAs?: string
 }
 
+/** Messages are small, and compressing them costs a task more time than it saves. */
+class PlainSocket extends WebSocket {
+  constructor(url: string, protocols: string[]) {
+    super(url, protocols, { perMessageDeflate: false })
+  }
+}
+
 export function define(command: Command): void {
   withCommonOptions(command)
     .description(
@@ -75,7 +82,7 @@ async function runAgent(options: Options): Promise<void> {
     wrapper = [],
     runAs,
   } = options
-  const client = connect(options).with({ WebSocket })
+  const client = connect(options).with({ WebSocket: PlainSocket })
   const agent = await Agent.open({
     client,
     name,
