@@ -16,7 +16,7 @@ import { Loader } from './loader.ts'
 import { OPERATIONS, type Operation, type OperationName } from './operations/index.ts'
 import { refuseUnlessSpeaksFor } from './ownership.ts'
 import { closeSocket } from './socket-messages.ts'
-import type { SocketOpening } from './sockets.ts'
+import { closeAll, type SocketOpening } from './sockets.ts'
 import { refuseIfReplaced, type Target } from './target.ts'
 import { exportCluster } from './transfer/export.ts'
 
@@ -155,7 +155,7 @@ export class ClusterObject extends DurableObject<Env> {
     try {
       this.#loader.load().endRefusedCallers()
     } catch (error) {
-      this.#closeSockets(refusalFor(error))
+      closeAll(this.ctx, refusalFor(error))
     }
   }
 
@@ -166,14 +166,7 @@ export class ClusterObject extends DurableObject<Env> {
   async erase(): Promise<void> {
     const refusal = new Refusal('notFound', 'the cluster was deleted')
     await this.ctx.blockConcurrencyWhile(() => this.#loader.erase(refusal))
-    this.#closeSockets(refusal)
-  }
-
-  #closeSockets(refusal: Refusal): void {
-    for (const socket of this.ctx.getWebSockets()) {
-      socket.serializeAttachment(null)
-      closeSocket(socket, refusal)
-    }
+    closeAll(this.ctx, refusal)
   }
 }
 

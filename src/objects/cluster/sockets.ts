@@ -1,4 +1,5 @@
 import { appWaitLimitMs, hearFromApp, hearFromNode, nodeWaitLimitMs } from '../../core/index.ts'
+import { refusalAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Caller } from '../../protocol/tokens.ts'
@@ -181,6 +182,16 @@ export class Sockets {
     if (target.kind === 'node') host.run({ type: 'disconnectNode', node: target.id })
     // Pings are never stored, so an app is heard once more, to start its timeout from now.
     else answerWaiting(host, { caller, target, respond: () => undefined }, [])
+  }
+}
+
+/** For a cluster that is gone, or cannot be read. */
+export function closeAll(state: DurableObjectState, refusal: Refusal): void {
+  for (const socket of state.getWebSockets()) {
+    const parked = attachmentOf(socket)?.parked
+    if (parked) sendAnswer(socket, refusalAnswer(refusal), parked.id, undefined)
+    socket.serializeAttachment(null)
+    closeSocket(socket, refusal)
   }
 }
 
