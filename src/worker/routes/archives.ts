@@ -25,12 +25,16 @@ function declaredBytes(c: AppContext): number {
 
 async function* partsOf(body: ReadableStream | null): AsyncGenerator<Uint8Array> {
   const reader = body?.getReader({ mode: 'byob' })
-  while (reader) {
-    const room = new Uint8Array(LIMITS.archivePartBytes)
-    const { value, done } = await reader.readAtLeast(room.length, room)
-    // A copy, since a view would carry all of its buffer to the object.
-    if (value?.length) yield value.length < LIMITS.archivePartBytes ? value.slice() : value
-    if (done) return
+  try {
+    while (reader) {
+      const room = new Uint8Array(LIMITS.archivePartBytes)
+      const { value, done } = await reader.readAtLeast(room.length, room)
+      // A copy, since a view would carry all of its buffer to the object.
+      if (value?.length) yield value.length < LIMITS.archivePartBytes ? value.slice() : value
+      if (done) return
+    }
+  } finally {
+    reader?.releaseLock()
   }
 }
 
