@@ -25,3 +25,14 @@ export function describeFailure(error: unknown): string {
   const [, cause] = (errno < 0 && getSystemErrorMap().get(errno)) || []
   return path && cause ? safe(`${path}: ${cause}`) : error.message
 }
+
+/** The argument parser's complaint, as one line. */
+export function describeMisuse(text: string): string {
+  const complaint = safe(
+    text
+      .replace(/^error: /, '')
+      .trim()
+      .replaceAll('\n', ' '),
+  )
+  return /[.)]$/.test(complaint) ? complaint : `${complaint}. Add --help to see its usage.`
+}

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
+import { readOnceComplete } from './serve/promised-login.ts'
 
 export interface Login {
   url: string
@@ -43,7 +44,7 @@ export function serviceUrl(text: string): string {
 export function findLogin(): Partial<Login> {
   const { HEDDLE_URL, HEDDLE_TOKEN, HEDDLE_CLUSTER, HEDDLE_OPERATOR_TOKEN } = process.env
   const url = HEDDLE_URL ? serviceUrl(HEDDLE_URL) : undefined
-  const saved = url && HEDDLE_TOKEN && HEDDLE_CLUSTER ? undefined : readSavedLogin()
+  const saved = url && HEDDLE_TOKEN && HEDDLE_CLUSTER ? undefined : readOnceComplete(readSavedLogin)
   // A saved token is never sent to any service but its own.
   const usable = url === undefined || url === saved?.url ? saved : undefined
   return {

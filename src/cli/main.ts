@@ -2,14 +2,14 @@
 import { Command } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
 import { COMMANDS } from './commands.ts'
-import { describeFailure } from './failure.ts'
+import { describeFailure, describeMisuse } from './failure.ts'
 import { printError } from './output/print.ts'
 
 const program = new Command('heddle')
   .description('Share machines among teams.')
   .version(manifest.version)
   .enablePositionalOptions()
-  .configureOutput({ outputError: (text) => printError(text.replace(/^error: /, '').trim()) })
+  .configureOutput({ outputError: (text) => printError(describeMisuse(text)) })
   .addHelpText(
     'after',
     `

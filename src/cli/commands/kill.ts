@@ -1,4 +1,7 @@
 import type { Command } from 'commander'
+import type { HeddleClient } from '../../client/client.ts'
+import { isRefusal } from '../../client/errors.ts'
+import type { AppView } from '../../protocol/views.ts'
 import { connect } from '../connect.ts'
 import { actOnEach } from '../each.ts'
 import { type CommonOptions, collectAppIds, examples, withCommonOptions } from '../options.ts'
@@ -16,8 +19,18 @@ export function define(command: Command): void {
       return actOnEach(
         ids,
         options,
-        (id) => client.killApp(id),
+        (id) => kill(client, id),
         ({ id, state }) => (state === 'killed' ? `Killed ${id}.` : `${id} had already ${state}.`),
       )
     })
+}
+
+/** An app that has just ended by itself is no reason for a script to fail. */
+async function kill(client: HeddleClient, id: string): Promise<AppView> {
+  try {
+    return await client.killApp(id)
+  } catch (error) {
+    if (isRefusal(error, 'appEnded')) return client.getApp(id)
+    throw error
+  }
 }

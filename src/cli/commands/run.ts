@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { HeddleClient } from '../../client/client.ts'
+import { HeddleError } from '../../client/errors.ts'
 import { formatResources } from '../../protocol/units.ts'
 import type { AppView } from '../../protocol/views.ts'
 import { connect, patient } from '../connect.ts'
@@ -42,12 +43,22 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   const client = connect(options)
   if (options.dryRun) return dryRun(client, request, options)
   const { launch } = request.job
-  if (options.upload)
+  if (options.upload) {
     launch.upload = await (await import('../jobs/upload.ts')).uploadDirectory(client)
+  }
+  // It would expire anyway, but until then it counts against the tenant's quota.
+  const dropUpload = async (): Promise<void> => {
+    if (launch.upload) await client.deleteUpload(launch.upload).catch(() => {})
+  }
 
   const submitted = client.submit(request)
   const cancelCode = options.detach ? undefined : cancelOnSignals(client, submitted)
-  const { id, queue } = await submitted
+  const { id, queue } = await submitted.catch(async (error) => {
+    // Without an answer the job may exist, and need its upload.
+    if (error instanceof HeddleError && error.status >= 400 && error.status < 500)
+      await dropUpload()
+    throw error
+  })
   if (process.stderr.isTTY) note(`submitted ${id} to ${shortQueue(queue)}`)
   if (options.detach) {
     if (options.output) note(`when it has ended, "heddle outputs ${id}" brings its results back`)
@@ -56,9 +67,16 @@ async function run(command: string[], options: RunOptions): Promise<void> {
 
   const app = await attach(patient(client), id, options)
   if (options.output && app.startedAt) await bringOutputsBack(patient(client), app, options.output)
+  await dropUpload()
   if (options.json) printJson(app)
-  if (app.state !== 'succeeded' && !cancelCode?.()) printError(safe(describeOutcome(app)))
+  if (app.state !== 'succeeded' && !cancelCode?.())
+    printError(safe(describeOutcome(app) + hintFor(app, command)))
   process.exitCode = cancelCode?.() ?? exitCodeOf(app)
+}
+
+function hintFor({ job }: AppView, [program = '']: string[]): string {
+  const isShellLine = job?.firstFailure?.reason === 'launchFailed' && /[\s=]/.test(program)
+  return isShellLine ? ". No shell reads the command: for one, write sh -c '…'" : ''
 }
 
 /** Shows the job's output and progress, and gives its last view. */
@@ -86,6 +104,7 @@ async function bringOutputsBack(
   const { fetchOutputs } = await import('../jobs/outputs.ts')
   const isSingle = app.job?.tasks === 1
   const fetched = await fetchOutputs(client, app, isSingle ? '.' : app.id, paths)
+  if (fetched.length === 0) return
   const files = counted(fetched.flatMap(({ files }) => files).length, 'file')
   note(`brought back ${files}${isSingle ? '' : ` to ${app.id}/, in a folder for each task`}`)
 }

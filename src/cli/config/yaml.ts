@@ -26,7 +26,7 @@ export function configToYaml(config: unknown): string {
       const parent = ancestors.at(-1)
       const isSetting =
         isPair(parent) && isScalar(parent.key) && INLINE_SETTINGS.has(parent.key.value)
-      node.flow = (isSetting || isSeq(parent)) && isSmall(node)
+      node.flow = node.items.length === 0 || ((isSetting || isSeq(parent)) && isSmall(node))
     },
   })
   return document.toString({ lineWidth: 0, flowCollectionPadding: false })

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util'
 import { getBorderCharacters, table } from 'table'
 import { colors, note, print, printJson, safe } from './print.ts'
 
@@ -12,6 +13,9 @@ export interface Column<Row> {
   maxWidth?: number
 }
 
+const GAP = 2
+const NARROWEST_WRAPPED = 20
+
 export function printTable<Row>(rows: readonly Row[], allColumns: readonly Column<Row>[]): void {
   const columns = allColumns.filter((column) => rows.some((row) => textOf(column, row) !== ''))
   if (columns.length === 0) return
@@ -25,8 +29,11 @@ export function printTable<Row>(rows: readonly Row[], allColumns: readonly Colum
   const text = table([heading, ...body], {
     border: getBorderCharacters('void'),
     drawHorizontalLine: () => false,
-    columnDefault: { paddingLeft: 0, paddingRight: 2 },
-    columns: columns.map(({ align }) => ({ alignment: align ?? 'left' })),
+    columnDefault: { paddingLeft: 0, paddingRight: GAP },
+    columns: columns.map(({ align }, index) => ({
+      alignment: align ?? 'left',
+      ...(index === columns.length - 1 && wrapping([heading, ...body])),
+    })),
   })
   print(
     text
@@ -35,6 +42,20 @@ export function printTable<Row>(rows: readonly Row[], allColumns: readonly Colum
       .join('\n')
       .trimEnd(),
   )
+}
+
+/** On a terminal, a long last column wraps within itself, if that leaves it enough room. */
+function wrapping(cells: string[][]): { width?: number; wrapWord?: boolean } {
+  if (!process.stdout.isTTY) return {}
+  const widths = (cells[0] ?? []).map((_, index) =>
+    cells.reduce(
+      (most, row) => Math.max(most, stripVTControlCharacters(row[index] ?? '').length),
+      0,
+    ),
+  )
+  const wanted = widths.pop() ?? 0
+  const width = widths.reduce((left, taken) => left - taken - GAP, process.stdout.columns)
+  return width < wanted && width >= NARROWEST_WRAPPED ? { width, wrapWord: true } : {}
 }
 
 function textOf<Row>({ cell, maxWidth = Infinity }: Column<Row>, row: Row): string {
