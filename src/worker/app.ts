@@ -5,6 +5,7 @@ import { tokenInProtocols } from '../protocol/socket.ts'
 import { ANONYMOUS, authenticate, requireSecrets, tokenIn } from './auth/authenticate.ts'
 import { authorize } from './auth/rules.ts'
 import { readBody, readParams, readQuery } from './input.ts'
+import { linger } from './linger.ts'
 import { logRequest } from './request-log.ts'
 import { problemResponse, REQUEST_ID } from './responses.ts'
 import type { AppContext, AppEnv, Route } from './route.ts'
@@ -37,7 +38,7 @@ async function serve(c: AppContext, route: Route): Promise<Response> {
     response = withRequestId(await route.handle(c, { params, query, body }), requestId)
   } catch (error) {
     refusal = refusalFor(error, requestId)
-    response = problemResponse(refusal, requestId, route.basic)
+    response = await linger(c.req.raw, problemResponse(refusal, requestId, route.basic))
   }
   logRequest(c, route, { status: response.status, code: refusal?.code, startedAtMs })
   return response

@@ -20,7 +20,7 @@ export async function readText(request: Request): Promise<string> {
 async function readCapped(request: Request): Promise<ArrayBuffer> {
   const chunks: Uint8Array[] = []
   let totalBytes = 0
-  for await (const chunk of request.body ?? []) {
+  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
     totalBytes += chunk.byteLength
     if (totalBytes > LIMITS.bodyBytes) throw bodyTooLarge()
     chunks.push(chunk)

@@ -89,7 +89,7 @@ test('a restore that is refused names the cause, and leaves no cluster', async (
     [text.slice(0, text.lastIndexOf('{"checksum"')), 'cut short'],
     [text.replace('8192', '8193'), 'checksum'],
     [text.replace('"table":"shelf"', '"table":"meta"'), 'damaged'],
-    [text + text, 'past its end'],
+    [text.repeat(20), 'past its end'],
   ]
   for (const [body, cause] of cases) {
     const reply = await away.send('POST', '/v1/clusters/broken/restore', body)

@@ -6,6 +6,7 @@ import { Host } from './host.ts'
 import { unreadableFor, wasRestarted } from './recovery.ts'
 import { FORMAT, Meta } from './storage/meta.ts'
 import { createTables, dropTables, openStore, sealTables } from './storage/store.ts'
+import type { BodyReader } from './transfer/lines.ts'
 import { stageExport } from './transfer/restore.ts'
 import { usageOf } from './usage.ts'
 
@@ -71,7 +72,7 @@ export class Loader {
   }
 
   /** Makes the cluster from an export. Until that has arrived whole, there is no cluster. */
-  async restore(body: ReadableStream<Uint8Array>): Promise<Host> {
+  async restore(body: BodyReader): Promise<Host> {
     const { storage } = this.#state
     const { access } = this
     this.#refuseIfRestoring()

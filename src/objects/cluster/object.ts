@@ -19,6 +19,7 @@ import { closeSocket } from './socket-messages.ts'
 import { closeAll, type SocketOpening } from './sockets.ts'
 import { refuseIfReplaced, type Target } from './target.ts'
 import { exportCluster } from './transfer/export.ts'
+import { discardRest } from './transfer/lines.ts'
 
 /** After a failure inside the alarm, which the runtime would give up on after six retries. */
 const ALARM_RETRY_MS = 10_000
@@ -85,12 +86,13 @@ export class ClusterObject extends DurableObject<Env> {
   }
 
   restore(caller: Caller, body: ReadableStream<Uint8Array>, requestId: string): Promise<Answer> {
+    const reader = body.getReader()
     return answering(requestId, async () => {
       this.#loader.access.admit(caller, Date.now())
-      const host = await this.#loader.restore(body)
+      const host = await this.#loader.restore(reader)
       audit(host, caller, { action: 'restore', requestId })
       return OPERATIONS.getCluster(host)
-    })
+    }).finally(() => discardRest(reader))
   }
 
   /** Opens a socket, or gives the answer that refuses it. */

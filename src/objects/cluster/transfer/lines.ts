@@ -9,6 +9,8 @@ import { LIMITS } from '../../../protocol/limits.ts'
 import { Refusal } from '../../../protocol/problems.ts'
 import { Counter } from '../../../protocol/scalars.ts'
 
+export type BodyReader = ReadableStreamDefaultReader<Uint8Array>
+
 const Cell = z.union([z.string(), z.number(), z.null(), z.strictObject({ base64: z.string() })])
 type Cell = z.infer<typeof Cell>
 
@@ -45,8 +47,7 @@ export function fromCell(cell: Cell): SqlStorageValue {
 }
 
 /** The lines of a stream, without their ends. Blank ones are left out. */
-export async function* readLines(body: ReadableStream<Uint8Array>): AsyncGenerator<string> {
-  const reader = body.getReader()
+export async function* readLines(reader: BodyReader): AsyncGenerator<string> {
   const decoder = new TextDecoder()
   let rest = ''
   for (let bytes = await readSoon(reader); bytes; bytes = await readSoon(reader)) {
@@ -64,9 +65,14 @@ export async function* readLines(body: ReadableStream<Uint8Array>): AsyncGenerat
   if (rest.trim()) yield rest.trim()
 }
 
-async function readSoon(
-  reader: ReadableStreamDefaultReader<Uint8Array>,
-): Promise<Uint8Array | undefined> {
+/** A sender that is still writing when its connection closes never reads the refusal. */
+export async function discardRest(reader: BodyReader): Promise<void> {
+  for (let leftBytes = LIMITS.archiveBytes; leftBytes > 0; ) {
+    leftBytes -= (await readSoon(reader))?.length ?? leftBytes
+  }
+}
+
+async function readSoon(reader: BodyReader): Promise<Uint8Array | undefined> {
   const timer = setTimeout(() => reader.cancel(), LIMITS.transferStallMs)
   // A body that breaks off is a body that ends too soon.
   const { value } = await reader.read().catch(() => ({ value: undefined }))

@@ -15,7 +15,7 @@ import { FORMAT, tooNew } from '../storage/meta.ts'
 import { createTables } from '../storage/store.ts'
 import { checksum } from '../storage/text-table.ts'
 import { usageOf } from '../usage.ts'
-import { fromCell, Head, Line, PLAIN_TABLES, readLines } from './lines.ts'
+import { type BodyReader, fromCell, Head, Line, PLAIN_TABLES, readLines } from './lines.ts'
 
 const TABLES: string[] = [...Object.keys(PLAIN_TABLES), ...HISTORY_TABLES]
 /** A full cluster still grants what was asked for, so it may be somewhat past its limit. */
@@ -29,7 +29,7 @@ export interface Staged extends Head {
 /** Writes an export into fresh tables, and proves on a trial cluster that it recovers. */
 export async function stageExport(
   sql: SqlStorage,
-  body: ReadableStream<Uint8Array>,
+  body: BodyReader,
   signal: AbortSignal,
 ): Promise<Staged> {
   const lines = readLines(body)
