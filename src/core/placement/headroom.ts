@@ -1,4 +1,5 @@
 import { allowanceOver, hasLimit, masterAllowance, takenBy } from '../queues/limits.ts'
+import { isMoreUrgent } from '../queues/order.ts'
 import { type Account, leafOf } from '../state/account.ts'
 import type { Ask } from '../state/app.ts'
 import { record } from '../state/apply.ts'
@@ -12,10 +13,7 @@ export function holdsBackFor(cluster: Cluster, account: Account, ask: Ask): Ask 
   const large = account.passedAsk
   if (large?.passed === undefined || large === ask) return undefined
   if (cluster.nowMs < large.passed.atMs + cluster.settings.reserveAfterMs) return undefined
-  const urgency = ask.app.priority - large.app.priority
-  const isMoreUrgent = ask.app === large.app ? ask.priority > large.priority : urgency > 0
-  if (isMoreUrgent && ask.app.queue === large.app.queue) return undefined
-  return couldFitAlone(large, account) ? large : undefined
+  return !isMoreUrgent(ask, large) && couldFitAlone(large, account) ? large : undefined
 }
 
 function couldFitAlone(ask: Ask, account: Account): boolean {

@@ -1,4 +1,5 @@
 import { type Account, partingOf, userWeight } from '../state/account.ts'
+import type { Ask } from '../state/app.ts'
 import { largestRatio } from '../state/vector.ts'
 import { pastShare } from './past-use.ts'
 
@@ -52,6 +53,12 @@ function rankOf(account: Account, appAccount: Account): Rank {
   const rank = { priority: 0, tier: 0, level: 0, ordinal: 0 }
   rankInto(rank, account, account.kind === 'user' ? rankOf(appAccount, appAccount) : undefined)
   return rank
+}
+
+/** Priorities are compared within a queue: between apps, or between the asks of one app. */
+export function isMoreUrgent(a: Ask, b: Ask): boolean {
+  if (a.app === b.app) return a.priority > b.priority
+  return a.app.queue === b.app.queue && a.app.priority > b.app.priority
 }
 
 /** The order of two different apps of one pool, whether or not they are in line now. */

@@ -4,6 +4,7 @@ import { timesFitIn } from '../placement/room.ts'
 import { couldHave, Gathering, type Layout, timesHeld } from '../placement/search.ts'
 import type { Shape } from '../placement/shapes.ts'
 import { watchUserLimit } from '../placement/wake.ts'
+import { isMoreUrgent } from '../queues/order.ts'
 import type { Account } from '../state/account.ts'
 import type { Ask } from '../state/app.ts'
 import { record } from '../state/apply.ts'
@@ -97,9 +98,7 @@ function planGang(cluster: Cluster, entry: Entry): Layout | undefined {
   const { shape, ask } = entry
   const { pool } = shape
   const rival = pool.reservingGang
-  const outranks = (other: Ask): boolean =>
-    other.app.queue === ask.app.queue && ask.app.priority > other.app.priority
-  if (rival !== undefined && !outranks(rival)) return undefined
+  if (rival !== undefined && !isMoreUrgent(ask, rival)) return undefined
   if (ask.claimedCount > 0) return undefined
   // A gang needs all its nodes at once, so it takes those reserved by asks that come after it.
   const mayTake = ({ reservation, claims }: Node): boolean => {

@@ -5,16 +5,17 @@ import { grant, grantGang } from '../placement/grant.ts'
 import { limitsInTheWay } from '../placement/headroom.ts'
 import { compareEntries, type Entry, heldUpBy, nextInLine } from '../placement/line.ts'
 import { fitsIn, roomFor } from '../placement/room.ts'
-import { findLayout, timesHeld } from '../placement/search.ts'
+import { couldHave, findLayout, timesHeld } from '../placement/search.ts'
 import { settleClaims } from '../preemption/claims.ts'
 import { allowanceOver, hasLimit, takenBy } from '../queues/limits.ts'
+import { isMoreUrgent } from '../queues/order.ts'
 import { pathOf } from '../state/account.ts'
 import type { Ask } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
 import { type Hold, holdsOn, type Node } from '../state/node.ts'
 import type { Pool } from '../state/pool.ts'
-import { addTo, fits } from '../state/vector.ts'
+import { addTo, fits, NOTHING } from '../state/vector.ts'
 import { roomByMs } from './backfill.ts'
 import { dropHold, dropHolds } from './holds.ts'
 import { isReservable, isWithinBounds, mayReserveAtMs, shortfall } from './reserve.ts'
@@ -45,6 +46,7 @@ export function settleHolds(
   if (wasReleased && node.reservation !== undefined && isOutranked(cluster, node.reservation)) {
     dropHolds(cluster, [node.reservation])
   }
+  node.justFreed = NOTHING
   for (const hold of holdsOn(node)) {
     const isSettled = hold.ask === pool.reservingGang
     while (hold.count > 0 && !isSettled && meet(cluster, hold));
@@ -89,27 +91,27 @@ function hasHeadroom({ account, ask }: Entry): boolean {
 }
 
 /**
- * A reservation guards against smaller asks. One that is ahead in line and is no smaller, or has
- * a higher priority, takes the node over, so reserving never changes the order among equals.
+ * A reservation guards against being starved for its size, and must not otherwise change the order.
+ * So an ask ahead in line takes the node over if it is no smaller or has a higher priority, or if
+ * it is less served and the room just freed would have met the reservation by itself.
  */
 function isOutranked(cluster: Cluster, reservation: Hold): boolean {
   const { ask, node } = reservation
   const first = nextInLine(node.pool)
   if (first === undefined || first.ask === ask || first.isLoan) return false
   const rival = first.ask
-  const isMoreUrgent =
-    rival.app === ask.app
-      ? rival.priority > ask.priority
-      : rival.app.queue === ask.app.queue && rival.app.priority > ask.app.priority
+  const { queue } = ask.app
+  const isUrgent = isMoreUrgent(rival, ask)
   const isNoSmaller = fits(ask.size.amounts, rival.size.amounts) && rival.members >= ask.members
-  if (!(isMoreUrgent || isNoSmaller) || compareEntries(first, entryOf(reservation)) > 0)
-    return false
-  if (!mayHost(first.shape, node) || timesHeld(first.shape, node) === 0) return false
-  if (limitsInTheWay(cluster, first) !== undefined) return false
-  const fitsNow = rival.members === 1 && fitsIn(node, rival.size.amounts)
-  const wouldReserve =
-    rival.holds === undefined && cluster.nowMs >= mayReserveAtMs(cluster, rival) && !ask.terms.gang
-  return fitsNow ? !ask.terms.gang || isMoreUrgent : wouldReserve
+  const goesByShare =
+    rival.app !== ask.app && (rival.app.queue !== queue || queue.settings.order === 'fair')
+  const wasNotStarved = goesByShare && fits(ask.size.amounts, node.justFreed)
+  if (!(isUrgent || isNoSmaller || wasNotStarved)) return false
+  if (compareEntries(first, entryOf(reservation)) > 0) return false
+  if (!couldHave(first.shape, node) || limitsInTheWay(cluster, first) !== undefined) return false
+  if (rival.members === 1 && fitsIn(node, rival.size.amounts)) return isUrgent || !ask.terms.gang
+  const wouldReserve = rival.holds === undefined && cluster.nowMs >= mayReserveAtMs(cluster, rival)
+  return wouldReserve && !ask.terms.gang
 }
 
 /** Visits the first few of a set, and sends each to the back, so that all get their turn. */

@@ -9,7 +9,7 @@ import type { HoldKind, NodeOrder, NodeRecord } from './facts.ts'
 import type { Pool } from './pool.ts'
 import type { Size } from './sizes.ts'
 import type { Timer } from './timers.ts'
-import { type Vector, zeros } from './vector.ts'
+import { NOTHING, type Vector, zeros } from './vector.ts'
 
 /**
  * Room on one node kept for `count` containers of one ask. A reservation waits for room to come
@@ -68,6 +68,8 @@ export class Node implements NodeRecord, Room {
   isHot = false
   /** Why the next pass must look at it. */
   news: 'none' | 'room' | 'release' | 'changed' = 'none'
+  /** What has been refunded here, while it was reserved, since the last pass. */
+  justFreed = NOTHING
   /** Exact, but kept only in memory; undefined until it calls after a recovery. */
   heardAtMs: number | undefined = undefined
   timer: Timer | undefined = undefined
