@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander'
 import { LIMITS } from '../../protocol/limits.ts'
 import type { LogChunk, LogQuery, LogStream } from '../../protocol/logs.ts'
 import { connect, patient } from '../connect.ts'
-import { followLogs, readLogs, watchToEnd } from '../jobs/follow.ts'
+import { followApp, readLogs } from '../jobs/follow.ts'
 import { LogPrinter } from '../jobs/log-printer.ts'
 import { narrator } from '../jobs/narrator.ts'
 import {
@@ -66,10 +66,7 @@ async function logs(id: string, options: Options): Promise<void> {
     })
     await show(kept)
   }
-  if (options.follow) {
-    const follower = patient(client)
-    await followLogs(follower, id, query, watchToEnd(follower, app, narrator()), show)
-  }
+  if (options.follow) await followApp(patient(client), app, query, narrator(), show)
   await printer.finish()
 }
 

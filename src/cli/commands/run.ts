@@ -6,7 +6,7 @@ import type { AppView } from '../../protocol/views.ts'
 import { connect, patient } from '../connect.ts'
 import { cancelOnSignals } from '../jobs/cancel.ts'
 import { type RunOptions, withRunOptions } from '../jobs/flags.ts'
-import { followLogs, watchToEnd } from '../jobs/follow.ts'
+import { followApp } from '../jobs/follow.ts'
 import { LogPrinter } from '../jobs/log-printer.ts'
 import { narrator } from '../jobs/narrator.ts'
 import { describeOutcome, exitCodeOf } from '../jobs/outcome.ts'
@@ -88,8 +88,8 @@ async function attach(client: HeddleClient, id: string, options: RunOptions): Pr
   })
   const progress = (options.array ?? 1) > 1 ? await startProgress() : undefined
   try {
-    const ending = watchToEnd(client, await client.getApp(id), narrator(progress))
-    return await followLogs(client, id, {}, ending, (chunks) => printer.print(chunks))
+    const app = await client.getApp(id)
+    return await followApp(client, app, {}, narrator(progress), (chunks) => printer.print(chunks))
   } finally {
     progress?.stop()
     await printer.finish()

@@ -43,6 +43,8 @@ export function cancelOnSignals(
   }
 
   process.on('SIGINT', cancel).on('SIGTERM', cancel)
-  process.stdout.removeAllListeners('error').on('error', () => cancel('SIGPIPE'))
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.removeAllListeners('error').on('error', () => cancel('SIGPIPE'))
+  }
   return () => exitCode
 }

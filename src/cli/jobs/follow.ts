@@ -41,35 +41,36 @@ export async function readLogs(
   return page.more ? readLogs(client, id, { ...query, cursor: page.cursor }, onChunks) : page.cursor
 }
 
-/** Passes on the app's logs as they come, until `ending` gives its last view and all are read. */
-export async function followLogs(
+/** Passes on the app's states and logs as they come, until it has ended and all are read. */
+export async function followApp(
   client: HeddleClient,
-  id: string,
+  first: AppView,
   start: LogQuery,
-  ending: Promise<AppView>,
+  onView: (app: AppView) => void,
   onChunks: ChunkHandler,
 ): Promise<AppView> {
-  const ended = new AbortController()
-  const waitingClient = client.with({ signal: ended.signal })
+  const over = new AbortController()
+  const waiter = client.with({ signal: over.signal })
   let query = start
-  const followLive = async (): Promise<void> => {
-    try {
-      for (;;) {
-        const { chunks, cursor, complete } = await waitingClient.readLogs(id, {
-          ...query,
-          waitMs: WAIT_MS,
-        })
-        query = { ...query, cursor }
-        await onChunks(chunks)
-        if (complete) return
-      }
-    } catch (error) {
-      if (!ended.signal.aborted) throw error
+  const followLogs = async (): Promise<void> => {
+    for (;;) {
+      const { chunks, cursor, complete } = await waiter.readLogs(first.id, {
+        ...query,
+        waitMs: WAIT_MS,
+      })
+      query = { ...query, cursor }
+      await onChunks(chunks)
+      if (complete) return
     }
   }
-  const emptied = ending.then((app) => awaitLastWords(client, app)).finally(() => ended.abort())
-  const [app] = await Promise.all([emptied, followLive()])
-  await readLogs(client, id, query, onChunks)
+  // The app's end does not wake a waiting read, and a failure of either must end the other.
+  const [app] = await Promise.all([
+    watchToEnd(waiter, first, onView)
+      .then((ended) => awaitLastWords(waiter, ended))
+      .finally(() => over.abort()),
+    followLogs().catch((error) => over.abort(error)),
+  ])
+  await readLogs(client, first.id, query, onChunks)
   return app
 }
 
