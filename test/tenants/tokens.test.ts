@@ -158,6 +158,7 @@ test('a user is regrouped, disabled and enabled with the same token', async () =
   ).toBe('409 conflict')
 
   const app = await ann.submit()
+  await admin.issue({ role: 'node' })
   await change({ disabled: true })
   expect(await submit()).toBe('403 userDisabled')
   expect(await app.verdict('POST', `${MAIN}/apps/${app.id}/allocate`, {})).toBe('403 userDisabled')

@@ -84,7 +84,8 @@ export class Courier {
   }
 
   /** The cluster comes first, as its log object turns to it to judge callers. */
-  async #deliverTo({ name, incarnation, deleting }: ClusterRow, policy: Policy): Promise<void> {
+  async #deliverTo(row: ClusterRow, policy: Policy): Promise<void> {
+    const { name, incarnation, deleting, policyVersion, locationHint } = row
     const { clusters, record } = this.#tenant
     if (deleting) {
       await this.#objectOf(name).erase()
@@ -96,7 +97,8 @@ export class Courier {
       { tenant: record.id, cluster: name, incarnation },
       policy,
     )
-    await this.#logsOf(name).forgetCallers()
+    // A new cluster's log object has nothing to forget, but its first call is what places it.
+    if (policyVersion > 0 || locationHint) await this.#logsOf(name).forgetCallers()
     clusters.markTold(name, policy.version)
   }
 

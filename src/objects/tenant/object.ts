@@ -9,7 +9,7 @@ import { Courier } from './courier.ts'
 import { TENANT_OPERATIONS, type TenantCall, type TenantOperation } from './operations.ts'
 import { Tenant, type TenantSeed, tenantDeleted } from './tenant.ts'
 
-const RETRY_MS = 10_000
+const RETRY_MS = 5000
 
 export interface TenantRequestContext {
   caller: Caller

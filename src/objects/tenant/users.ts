@@ -65,10 +65,12 @@ export class UserTable {
     return { name, disabled: record.disabled ?? false, groups, tokens: tokens.length }
   }
 
+  /** A node or viewer token that names nobody is no user. */
   list(query: PageQuery): List<UserView> {
     const select = (rowLimit: number): Iterable<{ key: string }> =>
       this.#sql.exec<{ key: string }>(
-        `SELECT name key FROM users WHERE name > ?1 UNION SELECT user FROM tokens WHERE user > ?1
+        `SELECT name key FROM users WHERE name > ?1
+         UNION SELECT user FROM tokens WHERE user > ?1 AND (role = 'user' OR user != id)
          ORDER BY key LIMIT ?2`,
         query.cursor ?? '',
         rowLimit,
