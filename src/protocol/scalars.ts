@@ -49,7 +49,9 @@ export function dictionary<T>(
       if (keys.length > most) context.addIssue(`has ${keys.length} entries; the limit is ${most}`)
       const bad = keys.find((key) => !pattern.test(key))
       if (bad === undefined) return
-      context.addIssue(`${JSON.stringify(bad.slice(0, 64))} is not a valid name: ${rule}`)
+      // A variable mistyped as NAME=secret must not be echoed.
+      const shown = bad.replace(/=.*/s, '=…').slice(0, 64)
+      context.addIssue(`${JSON.stringify(shown)} is not a valid name: ${rule}`)
     })
   return z.preprocess((value) => renameKey(value, PROTO, PROTO_STAND_IN), record)
 }

@@ -6,13 +6,19 @@ import { fitsIn, timesFitIn } from '../placement/room.ts'
 import { canBeHeld, hasRoom, timesHeld } from '../placement/search.ts'
 import type { Shape } from '../placement/shapes.ts'
 import { holdsOn, type Node } from '../state/node.ts'
-import { combine, NOTHING } from '../state/vector.ts'
+import { type Amounts, at, combine, NOTHING } from '../state/vector.ts'
 
 /** A list shows a blocker for each of many apps, so each looks at only this many held nodes. */
 const HOLDS_LOOKED_AT = 64
 
 function describeSize({ pool, size, members }: Shape): string {
   return `${members > 1 ? `${members} × ` : ''}${pool.resources.describe(size.amounts)}`
+}
+
+/** The amounts in just the resources that the shape needs, zeros included. */
+function describeInItsTerms({ pool, size }: Shape, amounts: Amounts): string {
+  const needed = size.amounts.map((amount, i) => (amount > 0 ? at(amounts, i) : -1))
+  return pool.resources.describe(needed, -1)
 }
 
 /** Narrows the nodes step by step, and names the step after which none is left. */
@@ -66,7 +72,7 @@ function whyNoNode(shape: Shape): Blocker {
   const most = nodes.reduce((max, node) => combine(max, node.capacity.amounts, Math.max), NOTHING)
   return blocker(
     'nodeTooSmall',
-    `no node${inPool} could hold ${describeSize(shape)}; the most that any has is ${pool.resources.describe(most)}`,
+    `no node${inPool} could hold ${describeSize(shape)}; the most that any has is ${describeInItsTerms(shape, most)}`,
     'add a larger node, or ask for less',
   )
 }
@@ -117,11 +123,10 @@ function noRoomBlocker(entry: Entry): Blocker {
   }
   const anySize = { ...shape.need, gpu: 0, cpu: 0, memory: 0 }
   const emptiest = pinned ?? pool.index.scan(anySize, 'emptiest', (node) => suits(shape, node))
-  const free = pool.resources.describe(emptiest?.offer ?? NOTHING)
-  const lack =
-    shape.members > 1
-      ? `the gang needs ${size} at once, and that is not free`
-      : `no node has ${size} free; ${pinned ? 'its node' : 'the emptiest'}, ${emptiest?.id}, has ${free}`
+  const free = describeInItsTerms(shape, emptiest?.offer ?? NOTHING)
+  let lack = `no node has ${size} free; the emptiest, ${emptiest?.id}, has ${free}`
+  if (pinned) lack = `growing needs ${size} more, and its node ${pinned.id} has ${free} free`
+  if (shape.members > 1) lack = `the gang needs ${size} at once, and that is not free`
   const reserved = ask.reservedCount > 0 ? `; room for ${ask.reservedCount} is reserved` : ''
   return {
     code: 'noRoom',

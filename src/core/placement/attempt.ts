@@ -38,8 +38,9 @@ export function attempt(cluster: Cluster, entry: Entry): Outcome {
   }
   const account = limitsInTheWay(cluster, entry)?.[0]
   if (account !== undefined) {
+    if (isSpent(account)) return { kind: 'skipped', level: 'queue', reason: 'limit', account }
     noteBlocked(entry, account)
-    return { kind: 'skipped', level: isSpent(account) ? 'queue' : 'ask', reason: 'limit', account }
+    return { kind: 'skipped', level: 'ask', reason: 'limit', account }
   }
   if (place(cluster, entry)) return ALLOCATED
   markFull(shape)

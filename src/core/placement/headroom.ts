@@ -79,7 +79,7 @@ function claimAllowance(account: Account, ask: Ask): number {
 
 export function noteBlocked(entry: Entry, account: Account): void {
   const { ask } = entry
-  const isTaken = account.firstBlocked !== undefined && account.firstBlocked.entries.length > 0
+  const isTaken = account.firstBlocked?.entries[0]?.parkedIn !== undefined
   if (!isTaken && !entry.isLoan && hasLimit(account) && couldFitAlone(ask, account)) {
     account.firstBlocked = ask
   }
