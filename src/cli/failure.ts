@@ -2,13 +2,13 @@ import { getSystemErrorMap } from 'node:util'
 import { HeddleError } from '../client/errors.ts'
 import { safe } from './output/print.ts'
 
-const NEW_TOKEN = 'Ask an admin for a new token, then run "heddle login" or set HEDDLE_TOKEN'
+const NEW_TOKEN = 'Give a token with "heddle login", or in HEDDLE_TOKEN'
 
 /** What to do at the command line, where the service's own words cannot say. */
 const NEXT_STEPS = new Map([
-  ['unreachable', 'Start the service with "heddle serve", or check the address in "heddle whoami"'],
+  ['unreachable', 'Start the service with "heddle serve", or check that address'],
   ['unexpectedReply', 'Check HEDDLE_URL, or run "heddle login URL"'],
-  ['unauthenticated', 'Check HEDDLE_TOKEN, or run "heddle login" again'],
+  ['unauthenticated', NEW_TOKEN],
   ['tokenExpired', NEW_TOKEN],
   ['tokenRevoked', NEW_TOKEN],
   ['unknownQueue', '"heddle queues" lists the queues'],

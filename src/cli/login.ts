@@ -40,6 +40,12 @@ export function serviceUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/+$/, '')
 }
 
+/** A token as it was pasted. */
+export function tokenIn(text = ''): string {
+  if (/^[ -~]*$/.test(text.trim())) return text.trim()
+  throw new Error('the token holds a line break or another stray character: paste it again, whole')
+}
+
 /** What the variables and the saved login give between them; the variables come first. */
 export function findLogin(): Partial<Login> {
   const { HEDDLE_URL, HEDDLE_TOKEN, HEDDLE_CLUSTER, HEDDLE_OPERATOR_TOKEN } = process.env
@@ -49,9 +55,9 @@ export function findLogin(): Partial<Login> {
   const usable = url === undefined || url === saved?.url ? saved : undefined
   return {
     url: url ?? usable?.url,
-    token: HEDDLE_TOKEN?.trim() || usable?.token,
+    token: tokenIn(HEDDLE_TOKEN) || usable?.token,
     cluster: HEDDLE_CLUSTER || usable?.cluster,
-    operatorToken: HEDDLE_OPERATOR_TOKEN?.trim() || usable?.operatorToken,
+    operatorToken: tokenIn(HEDDLE_OPERATOR_TOKEN) || usable?.operatorToken,
   }
 }
 

@@ -142,6 +142,8 @@ describe('administering', () => {
     await lab.out('heddle export moved.heddle', env)
     expect(statSync(join(lab.dir, 'moved.heddle')).mode & 0o777).toBe(0o600)
 
+    expect(await lab.refusal('heddle restore moved.heddle', env)).toContain('--cluster')
+
     const physics = homeOf('physics')
     await lab.out(await lab.out('heddle tenant create physics --quota nodes=5'), physics)
     await lab.out('heddle restore moved.heddle -c lab; heddle cluster use lab', physics)

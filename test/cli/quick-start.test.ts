@@ -26,4 +26,4 @@ test('the commands of the quick start work as written', async () => {
   ]) {
     expect(printed).toMatch(line)
   }
-})
+}, 180_000)

@@ -23,7 +23,8 @@ describe.concurrent('heddle run', () => {
   })
 
   test('sends the directory, PATH and named variables, and nothing else', async () => {
-    const script = 'echo "$PWD|${PATH%%:*}|$A|$B|$SECRET|$HEDDLE_CPU|$HEDDLE_MEMORY|$1"'
+    const script =
+      'echo "$PWD|$(echo $PATH | cut -d: -f1)|$A|$B|$SECRET|$HEDDLE_CPU|$HEDDLE_MEMORY|$1"'
     const line = `heddle run -e A -e B=x=y --cpu 0.5 -m 1G -l disk=hdd,ssd sh -c '${script}' - --gpu`
     expect(await lab.out(line, { A: 'a b', SECRET: 's' })).toBe(
       `${lab.dir}|${lab.dir}/bin|a b|x=y||0.5|1024|--gpu`,
@@ -68,7 +69,7 @@ describe.concurrent('heddle run', () => {
       '[2] a',
       '[2] b2',
     ])
-    expect(stderr).toContain('1 of 3 tasks; task 1 exited with code 7')
+    expect(stderr).toContain('task 1 exited with code 7 (1 of 3 tasks failed)')
     const { id } = await appNamed('sweep')
     expect(await lab.out(`heddle logs ${id} --task 2 --tail 1`)).toBe('b2')
   })
@@ -151,6 +152,18 @@ describe.concurrent('heddle run', () => {
       './src/keep.log',
     ])
     expect(readdirSync(join(lab.dir, 'project'))).not.toContain('stray')
+  })
+
+  test('keeps a file that was edited here while the job ran', async () => {
+    lab.write('edited/notes', 'old')
+    const task = `sh -c 'echo ready; until test -e ${lab.dir}/was-edited; do sleep 0.05; done; echo 1 > result'`
+    const run = await lab.start(
+      `cd edited; heddle run --upload --output . -- ${task}; cat notes result`,
+      'ready',
+    )
+    lab.write('edited/notes', 'new')
+    lab.write('was-edited', '')
+    expect((await run.done()).stdout).toBe('ready\nnew1\n')
   })
 
   test("fetches a detached array's outputs into a folder for each task", async () => {

@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { allPages, HeddleClient } from '../../client/client.ts'
 import type { Identity } from '../../protocol/tenants.ts'
 import { isLoopback } from '../invitation.ts'
-import { findLogin, saveLogin, serviceUrl } from '../login.ts'
+import { findLogin, saveLogin, serviceUrl, tokenIn } from '../login.ts'
 import { type CommonOptions, examples, withJsonOption } from '../options.ts'
 import { note, printResult } from '../output/print.ts'
 import { readLine } from '../prompt.ts'
@@ -30,7 +30,7 @@ async function logIn(address: string | undefined, options: CommonOptions): Promi
     throw new Error('give the address of the service: heddle login https://heddle.example.com')
   if (url.startsWith('http:') && !isLoopback(url))
     note(`${url} is not encrypted: whoever sees the traffic sees your token`)
-  const token = process.env.HEDDLE_TOKEN?.trim() || (await readLine('Token: ', { isSecret: true }))
+  const token = tokenIn(process.env.HEDDLE_TOKEN || (await readLine('Token: ', { isSecret: true })))
   if (!token)
     throw new Error('no token was given; an admin makes one with "heddle token user NAME"')
 

@@ -43,7 +43,8 @@ async function logs(id: string, options: Options): Promise<void> {
   const { container, stream, task, tail } = options
   const client = connect(options)
   const app = await client.getApp(id)
-  const isOneSource = container !== undefined || task !== undefined || app.job?.tasks === 1
+  const isOneSource =
+    container !== undefined || task !== undefined || (app.job?.tasks === 1 && app.asks.length <= 1)
   const printer = new LogPrinter({
     isLabelled: !isOneSource,
     stdout: process.stdout,

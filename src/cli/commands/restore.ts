@@ -1,7 +1,7 @@
-import { open } from 'node:fs/promises'
+import { open, stat } from 'node:fs/promises'
 import { Readable } from 'node:stream'
 import type { Command } from 'commander'
-import { connect } from '../connect.ts'
+import { connect, findCluster } from '../connect.ts'
 import { type CommonOptions, examples, withCommonOptions } from '../options.ts'
 import { counted } from '../output/format.ts'
 import { printResult } from '../output/print.ts'
@@ -19,6 +19,14 @@ export function define(command: Command): void {
     )
     .action(async (file: string, options: CommonOptions) => {
       const client = connect(options)
+      // The service refuses this too, but a refusal may be lost behind a body that is still going out.
+      if (await findCluster(client)) {
+        throw new Error(
+          `cluster ${client.cluster} exists: name a new one with --cluster, or delete it first`,
+        )
+      }
+      if (file !== '-' && (await stat(file)).isDirectory())
+        throw new Error(`${file} is a directory: name the export in it`)
       const source = file === '-' ? process.stdin : (await open(file)).createReadStream()
       const cluster = await client.restoreCluster(Readable.toWeb(source) as ReadableStream)
       const { nodes, apps } = cluster.summary

@@ -1,6 +1,5 @@
 import type { Command } from 'commander'
 import type { HeddleClient } from '../../client/client.ts'
-import { HeddleError } from '../../client/errors.ts'
 import { formatResources } from '../../protocol/units.ts'
 import type { AppView } from '../../protocol/views.ts'
 import { connect, patient } from '../connect.ts'
@@ -44,21 +43,14 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   if (options.dryRun) return dryRun(client, request, options)
   const { launch } = request.job
   if (options.upload) {
+    // A job that would be refused should not cost an upload first.
+    await client.dryRun(request)
     launch.upload = await (await import('../jobs/upload.ts')).uploadDirectory(client)
-  }
-  // It would expire anyway, but until then it counts against the tenant's quota.
-  const dropUpload = async (): Promise<void> => {
-    if (launch.upload) await client.deleteUpload(launch.upload).catch(() => {})
   }
 
   const submitted = client.submit(request)
   const cancelCode = options.detach ? undefined : cancelOnSignals(client, submitted)
-  const { id, queue } = await submitted.catch(async (error) => {
-    // Without an answer the job may exist, and need its upload.
-    if (error instanceof HeddleError && error.status >= 400 && error.status < 500)
-      await dropUpload()
-    throw error
-  })
+  const { id, queue } = await submitted
   if (process.stderr.isTTY) note(`submitted ${id} to ${shortQueue(queue)}`)
   if (options.detach) {
     if (options.output) note(`when it has ended, "heddle outputs ${id}" brings its results back`)
@@ -67,7 +59,8 @@ async function run(command: string[], options: RunOptions): Promise<void> {
 
   const app = await attach(patient(client), id, options)
   if (options.output && app.startedAt) await bringOutputsBack(patient(client), app, options.output)
-  await dropUpload()
+  // It would expire anyway, but until then it counts against the tenant's quota.
+  if (launch.upload) await client.deleteUpload(launch.upload).catch(() => {})
   if (options.json) printJson(app)
   if (app.state !== 'succeeded' && !cancelCode?.())
     printError(safe(describeOutcome(app) + hintFor(app, command)))
@@ -106,7 +99,11 @@ async function bringOutputsBack(
   const fetched = await fetchOutputs(client, app, isSingle ? '.' : app.id, paths)
   if (fetched.length === 0) return
   const files = counted(fetched.flatMap(({ files }) => files).length, 'file')
-  note(`brought back ${files}${isSingle ? '' : ` to ${app.id}/, in a folder for each task`}`)
+  const kept = fetched.flatMap(({ kept }) => kept).length
+  const where = isSingle ? '' : ` to ${app.id}/, in a folder for each task`
+  note(
+    `brought back ${files}${where}${kept > 0 ? `; kept ${kept} that are as new or newer here` : ''}`,
+  )
 }
 
 async function dryRun(

@@ -25,7 +25,7 @@ export function narrator(progress?: Progress): (app: AppView) => void {
     if (isUnderWay && waitingFor) {
       waitingFor = undefined
       note(`${id} has started`)
-    } else if (!isUnderWay && blocker && blocker.code !== waitingFor) {
+    } else if (!isUnderWay && blocker && ![waitingFor, 'retryDelay'].includes(blocker.code)) {
       waitingFor = blocker.code
       note(`${id} is waiting: ${blocker.detail}${blocker.remedy && ` (${blocker.remedy})`}`)
     }

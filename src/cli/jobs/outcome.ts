@@ -52,7 +52,7 @@ export function causeOfEnd({ state, detail, job }: AppView): string {
   const ending =
     describeEnd(failure) + (failure.attempt > 1 ? ` on attempt ${failure.attempt}` : '')
   if (job.tasks === 1) return ending
-  return `${job.failed} of ${counted(job.tasks, 'task')}; task ${failure.index} ${ending}`
+  return `task ${failure.index} ${ending} (${job.failed} of ${counted(job.tasks, 'task')} failed)`
 }
 
 /** `app-12 failed: exited with code 3`. */

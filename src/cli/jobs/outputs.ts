@@ -1,3 +1,4 @@
+import { existsSync, lstatSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { join, posix } from 'node:path'
 import { pipeline } from 'node:stream/promises'
@@ -10,6 +11,8 @@ export interface Fetched {
   container: string
   directory: string
   files: string[]
+  /** Not replaced, since they were changed here while the job ran, and later than there. */
+  kept: string[]
 }
 
 /**
@@ -29,17 +32,27 @@ export async function fetchOutputs(
   for (const [folder, container] of latest) {
     const directory = join(root, folder)
     const files: string[] = []
+    const kept: string[] = []
+    const isToWrite = (path: string, { mtime }: { mtime?: Date }): boolean => {
+      if (!wanted) return true
+      if (!wanted.some((parent) => isWithin(parent, path))) return false
+      const own = existsSync(join(directory, path)) ? lstatSync(join(directory, path)) : undefined
+      const isNewer =
+        own?.isFile() && own.mtimeMs >= Math.max(performance.timeOrigin, Number(mtime))
+      if (isNewer) kept.push(path)
+      return !isNewer
+    }
     await mkdir(directory, { recursive: true })
     const { body } = await client.openOutput(app.id, container)
     const unpack = extract({
       cwd: directory,
       strict: true,
       preserveOwner: false,
-      filter: (path) => wanted?.some((parent) => isWithin(parent, path)) ?? true,
+      filter: isToWrite,
       onReadEntry: ({ type, path }) => type !== 'Directory' && files.push(posix.normalize(path)),
     })
     await pipeline(body ?? [], unpack)
-    fetched.push({ container, directory, files })
+    fetched.push({ container, directory, files, kept })
   }
   return fetched
 }
