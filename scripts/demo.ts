@@ -116,7 +116,9 @@ async function demonstrate(sandbox: Sandbox): Promise<void> {
   while (true) {
     // A sign-in link works once and for a minute, so each round gives a new one.
     const { code } = await client.createSignInCode()
-    say(`Open ${server.url}/#code=${code}\nThe work goes on until you press Ctrl-C.`)
+    say(
+      `Open ${server.url}/#/default/overview?${new URLSearchParams({ code })}\nThe work goes on until you press Ctrl-C.`,
+    )
     await compete(client)
   }
 }
