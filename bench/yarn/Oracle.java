@@ -10,6 +10,8 @@ import org.apache.hadoop.service.ServiceOperations;
 import org.apache.hadoop.util.ExitUtil;
 import org.apache.hadoop.yarn.api.records.*;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.SchedulerInvalidResourceRequestException;
+import org.apache.hadoop.yarn.security.*;
 import org.apache.hadoop.yarn.server.api.protocolrecords.RegisterNodeManagerRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMAppState;
@@ -36,6 +38,12 @@ public final class Oracle {
     public List<String> getGroups(String user) { return GROUPS.getOrDefault(user, List.of(user)); }
     public void cacheGroupsRefresh() {}
     public void cacheGroupsAdd(List<String> groups) {}
+  }
+
+  /** FairScheduler checks ACLs whatever yarn.acl.enable says. */
+  public static final class TrialAuthorizer extends ConfiguredYarnAuthorizer {
+    static volatile boolean enforces;
+    @Override public boolean checkPermission(AccessRequest request) { return !enforces || super.checkPermission(request); }
   }
 
   public static void main(String[] args) throws Exception {
@@ -89,8 +97,9 @@ public final class Oracle {
     }
     var store = Files.createTempDirectory(scratch, "store").toUri();
     conf.set("hadoop.security.group.mapping", TrialGroups.class.getName());
+    conf.set("yarn.authorization-provider", TrialAuthorizer.class.getName());
+    TrialAuthorizer.enforces = trial.site.containsKey("yarn.acl.enable");
     conf.set("yarn.node-labels.enabled", "" + !trial.fair);
-    conf.set("yarn.node-labels.configuration-type", "distributed");
     conf.set("yarn.node-labels.fs-store.root-dir", store + "/labels");
     conf.set("yarn.node-attribute.fs-store.root-dir", store + "/attributes");
     if (trial.fair) conf.set("yarn.scheduler.fair.allocation.file", trial.file);
@@ -119,13 +128,16 @@ public final class Oracle {
     var labels = manager.getRMContext().getNodeLabelManager();
     for (int i = 0; i < nodes.size(); i++) {
       var node = nodes.get(i);
-      var pools = node.pool == null ? Set.<NodeLabel>of() : Set.of(NodeLabel.newInstance(node.pool));
-      if (node.pool != null && !labels.containsNodeLabel(node.pool)) labels.addToCluserNodeLabels(pools);
+      var id = NodeId.newInstance("127.0.0.1", 1024 + i);
+      if (node.pool != null) {
+        if (!labels.containsNodeLabel(node.pool)) labels.addToCluserNodeLabels(Set.of(NodeLabel.newInstance(node.pool)));
+        labels.addLabelsToNode(Map.of(id, Set.of(node.pool)));
+      }
       manager.getResourceTrackerService().registerNodeManager(RegisterNodeManagerRequest.newInstance(
-          NodeId.newInstance("127.0.0.1", 1024 + i), 0, Resource.newInstance(node.memory, node.cpu), "3.5.0",
-          List.of(), List.of(), pools));
-      while (manager.getResourceScheduler().getNumClusterNodes() <= i) Thread.sleep(1);
+          id, 0, Resource.newInstance(node.memory, node.cpu), "3.5.0",
+          List.of(), List.of()));
     }
+    while (manager.getResourceScheduler().getNumClusterNodes() < nodes.size()) Thread.sleep(1);
     // The node is counted a moment before the queues' shares follow; this waits for the lock they hold.
     beat(manager);
   }
@@ -165,7 +177,11 @@ public final class Oracle {
       if (attempt == null || app.count == 0) continue;
       var ask = ResourceRequest.newInstance(Priority.newInstance(1), ResourceRequest.ANY, Resource.newInstance(app.memory, app.cpu), app.count);
       ask.setNodeLabelExpression(Objects.requireNonNullElse(attempt.getQueue().getDefaultNodeLabelExpression(), ""));
-      scheduler.allocate(attempt.getApplicationAttemptId(), new ArrayList<>(List.of(ask)), null, List.of(), null, null, new ContainerUpdates());
+      try {
+        scheduler.allocate(attempt.getApplicationAttemptId(), new ArrayList<>(List.of(ask)), null, List.of(), null, null, new ContainerUpdates());
+      } catch (SchedulerInvalidResourceRequestException nothingFits) {
+        // FairScheduler refuses an ask in a queue whose maximum is 0, so the app gets nothing.
+      }
     }
     for (int quietRounds = 0, placed = -1; quietRounds < 3; ) {
       beat(manager);

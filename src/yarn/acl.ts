@@ -54,10 +54,10 @@ const UNENFORCED =
   '(root does by default); delete it to keep the queue open'
 
 /**
- * YARN admits whoever is on any list of the path, and Heddle only those on all of them, so each
- * leaf gets the union. A list is kept even where YARN never enforced it.
+ * YARN admits whoever is on any list of the path, administrators too, and Heddle only those on all
+ * of them, so each leaf gets the union. A list is kept even where YARN never enforced it.
  */
-export function carryAcls(root: Draft, notes: Notes, mayAdministratorsSubmit: boolean): void {
+export function carryAcls(root: Draft, notes: Notes): void {
   const visit = (queue: Draft, above: Access, isAdministeredByAll: boolean): void => {
     const submit = queue.submitAcl && readAcl(queue.submitAcl, notes)
     const administer = queue.administerAcl && readAcl(queue.administerAcl, notes)
@@ -78,7 +78,7 @@ export function carryAcls(root: Draft, notes: Notes, mayAdministratorsSubmit: bo
     } else if (queue.submitAcl) {
       notes.add(queue.submitAcl, 'unneeded', 'it adds nobody to those whom the queues above admit')
     }
-    if (administer && mayAdministratorsSubmit) access = { ...access, ...join(access, administer) }
+    if (administer) access = { ...access, ...join(access, administer) }
     if (isLeaf(queue) && !access.isOpen) queue.leaf.submit = toPeople(access)
     for (const child of offspring(queue)) visit(child, access, allAdminister)
   }

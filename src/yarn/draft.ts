@@ -40,7 +40,7 @@ export interface Draft extends Place {
   children: Draft[]
   template?: Draft
   bounds: Map<string, Bounds>
-  own: Pick<QueueConfig, 'weight' | 'state' | 'maxRunningApps'>
+  own: Pick<QueueConfig, 'weight' | 'state' | 'maxRunningApps' | 'absoluteFirst'>
   leaf: LeafSettings
   submitAcl?: Setting | undefined
   administerAcl?: Setting | undefined

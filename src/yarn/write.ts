@@ -72,7 +72,7 @@ function writeQueue(queue: Draft, above: Above): QueueConfig {
   )
   const leaf: LeafSettings = Object.fromEntries(news)
   const { submit, preemptionMode, preemptionAfter, preemptible, ...inherited } = leaf
-  const { weight, state, maxRunningApps = Infinity } = queue.own
+  const { weight, state, absoluteFirst, maxRunningApps = Infinity } = queue.own
   const here = {
     leaf: { ...above.leaf, ...compact(queue.leaf) },
     maxRunningApps: Math.min(above.maxRunningApps, maxRunningApps),
@@ -84,6 +84,7 @@ function writeQueue(queue: Draft, above: Above): QueueConfig {
     ...writeBounds(queue.bounds.get(DEFAULT_POOL)),
     weight: weight === 1 ? undefined : weight,
     pools: compact(Object.fromEntries(pools)),
+    absoluteFirst,
     state,
     ...inherited,
     maxRunningApps: maxRunningApps < above.maxRunningApps ? maxRunningApps : undefined,

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { runOnHeddle } from '../../bench/yarn/oracle/heddle.ts'
 import { capacity, imported, sample } from './support.ts'
 
 const TWO = { 'root.queues': 'a,b', 'root.a.capacity': 60, 'root.b.capacity': 40 }
@@ -19,14 +20,14 @@ test.each(['capacity-scheduler.xml', 'ambari.txt', 'scheduler-conf.json'])(
           weight: 62.5,
           order: 'fifo',
           userLimit: { factor: 2 },
-          acl: { submit: { users: ['etl', 'zoë'] } },
+          acl: { submit: { users: ['etl', 'zoë'], groups: ['ops'] } },
         },
         dev: {
           guarantee: '37.5%',
           max: '50%',
           weight: 37.5,
           userLimit: { factor: 1, minPercent: 25 },
-          acl: { submit: { groups: ['staff'] } },
+          acl: { submit: { groups: ['ops', 'staff'] } },
         },
       },
       placement: [
@@ -88,6 +89,19 @@ describe('shares', () => {
     expect(queues.a?.guarantee).toEqual({ memory: '25%', cpu: '75%' })
     expect(queues.b?.guarantee).toEqual({ memory: '75%', cpu: '25%' })
     expect(() => capacity(mixed)).toThrow(/line 5: .* mix notations/)
+  })
+
+  test('percentages and weights share what absolute siblings leave', () => {
+    const nodes = [{ memory: 1280 * 1024, cpu: 1280 }]
+    const { queues } = runOnHeddle(imported(sample('mixed.txt')).config, {
+      nodes,
+      apps: [],
+      site: {},
+    })
+    const cpus = ['fixed', 'most', 'rest'].map(
+      (name) => queues?.[`root.${name}`]?.['']?.guarantee.cpu,
+    )
+    expect(cpus).toEqual([256, 768, 256])
   })
 
   test('a guarantee is cut to its maximum only if it passes it in the whole cluster', () => {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { validateConfig } from '../../src/core/queues/validate.ts'
+import { validateConfig } from '../../src/core/index.ts'
 import { importYarn, type YarnFile } from '../../src/yarn/import.ts'
 import { formatNotes } from '../../src/yarn/notes.ts'
 

@@ -31,6 +31,8 @@ export interface Comparison {
   bounds: string[]
   /** Users whose containers differ by more than one. */
   allocations: string[]
+  /** The most by which any user's containers differ. */
+  largestGap: number
   /** Apps that Heddle admits and YARN refuses, or that land in different queues. */
   misplaced: string[]
   /** Apps that YARN admits and Heddle refuses. */
@@ -128,6 +130,7 @@ function judge({ path, config, heddleRefusal, trials }: Plan, outcomes: Outcome[
     compared: { queues: 0, demands: 0, submissions: 0 },
     bounds: [],
     allocations: [],
+    largestGap: 0,
     misplaced: [],
     narrowed: [],
   }
@@ -142,6 +145,7 @@ function judge({ path, config, heddleRefusal, trials }: Plan, outcomes: Outcome[
     for (const [nth, { user, queue = 'no queue' }] of trial.apps.entries()) {
       const [theirs, ours] = [yarn.apps?.[nth], heddle.apps?.[nth]]
       const [a, b] = [theirs?.containers ?? 0, ours?.containers ?? 0]
+      result.largestGap = Math.max(result.largestGap, Math.abs(a - b))
       if (Math.abs(a - b) > 1)
         result.allocations.push(`${name}: ${user} in ${queue}: YARN ${a}, Heddle ${b}`)
       if (theirs?.queue === ours?.queue) continue

@@ -9,12 +9,13 @@ export function runOnYarn(trials: Trial[]): Outcome[] {
   const scratch = mkdtempSync(join(tmpdir(), 'heddle-oracle-'))
   try {
     const runner = join(import.meta.dirname, '../run')
-    const output = execFileSync('nice', [runner, 'Oracle', scratch], {
+    // The run is too short for the optimising compiler to pay.
+    const output = execFileSync('nice', [runner, '-XX:TieredStopAtLevel=1', 'Oracle', scratch], {
       input: JSON.stringify(trials),
       encoding: 'utf8',
       stdio: 'pipe',
       maxBuffer: 2 ** 28,
-      timeout: 540_000,
+      timeout: 900_000,
     })
     return output
       .trim()

@@ -28,7 +28,7 @@ export function convertCapacity(
   for (const pool of [DEFAULT_POOL, ...labels]) shareRoot({ tree, pool, isMemoryOnly, isLegacy })
   const weights = readUserWeights(tree, queues)
   for (const queue of queues) readQueue(tree, queue, site, weights)
-  carryAcls(tree.root, settings.notes, false)
+  carryAcls(tree.root, settings.notes)
   for (const label of labels) {
     const reason =
       'a label becomes an exclusive pool: give its nodes the label pool=NAME, ' +

@@ -1,6 +1,6 @@
 import { boundsOf, DEFAULT_POOL, type Draft, offspring } from '../draft.ts'
 import { CAPACITY } from '../leftovers.ts'
-import { badValue, refusal, type Setting } from '../notes.ts'
+import { badValue, type Notes, refusal, type Setting } from '../notes.ts'
 import { OTHERS, type Quantity, quantityOf, readPairs, type Vector } from '../quantities.ts'
 import { toNumber, trimDigits } from '../values.ts'
 import type { CapacityTree } from './tree.ts'
@@ -41,8 +41,14 @@ function readCapacity(setting: Setting | undefined): Vector {
   return uniform(isWeight ? 'weight' : 'percent', value)
 }
 
+/** Access to a label is not enough: YARN gives none of it to a queue with no figure for it. */
+function isClosed(sharing: Sharing, queue: Draft): boolean {
+  if (sharing.pool === DEFAULT_POOL || !queue.parent) return false
+  return !take(sharing, queue, 'capacity') && !take(sharing, queue, 'maximum-capacity')
+}
+
 function readMax(sharing: Sharing, queue: Draft): Vector {
-  if (!sharing.tree.mayUse(queue, sharing.pool)) return uniform('percent', 0)
+  if (isClosed(sharing, queue)) return uniform('percent', 0)
   const setting = take(sharing, queue, 'maximum-capacity')
   if (!setting) return new Map()
   const value = toNumber(setting.value)
@@ -111,15 +117,38 @@ function divide(claims: Claim[], resource: string): (Quantity | undefined)[] {
   )
 }
 
+/** Whether some claim an amount of the resource, and others a part of what is left. */
+function isMixed(claims: Claim[], resource: string): boolean {
+  const set = claims
+    .flatMap(({ capacity }) => quantityOf(capacity, resource) ?? [])
+    .filter(({ value }) => value > 0)
+  return set.some(({ unit }) => unit === 'amount') && set.some(({ unit }) => unit !== 'amount')
+}
+
 /** YARN lends idle room in proportion to guarantees, which Heddle does by weight. */
-function setWeights(parent: Draft, claims: Claim[], template: Claim | undefined): void {
+function setWeights(
+  parent: Draft,
+  claims: Claim[],
+  template: Claim | undefined,
+  notes: Notes,
+): void {
   const all = template ? [...claims, template] : claims
   const written = all.map(({ capacity }) => quantityOf(capacity, 'memory'))
   const isByWeight = written.every((one) => one?.unit !== 'percent' || one.value === 0)
   const shares = isByWeight ? written : [...divide(claims, 'memory'), written[claims.length]]
+  const parts = shares.flatMap((one) => (one && one.unit !== 'amount' ? [one.value] : []))
+  // An amount and a percentage cannot be compared before the cluster's size is known.
+  const mean = isMixed(all, 'memory') ? parts.reduce((a, b) => a + b) / parts.length : undefined
+  if (mean !== undefined) {
+    notes.add(
+      parent,
+      'changed',
+      'children with absolute guarantees borrow idle room with the mean weight of the others',
+    )
+  }
   const weights = all.map((_, index) => {
     const share = shares[index]
-    return trimDigits(share?.unit === 'amount' ? share.value / 1024 : (share?.value ?? 0))
+    return trimDigits(share?.unit === 'amount' ? (mean ?? share.value / 1024) : (share?.value ?? 0))
   })
   if (new Set(weights).size === 1) return
   for (const [index, queue] of offspring(parent).entries()) queue.own.weight = weights[index]
@@ -147,9 +176,10 @@ export function shareAmongChildren(sharing: Sharing, parent: Draft, isGuaranteed
   const template = parent.template && readClaim(sharing, parent.template)
   const all = template ? [...claims, template] : claims
   if (sharing.isLegacy) checkSiblings(sharing, parent, claims)
-  if (pool === DEFAULT_POOL) setWeights(parent, claims, template)
+  if (pool === DEFAULT_POOL) setWeights(parent, claims, template, tree.settings.notes)
   const named = all.flatMap(({ capacity }) => [...capacity.keys()])
   for (const resource of isMemoryOnly ? ['memory'] : new Set(['memory', 'cpu', ...named])) {
+    if (isMixed(claims, resource)) parent.own.absoluteFirst = true
     const shares = [...divide(claims, resource), ...(template ? divide([template], resource) : [])]
     for (const [index, { queue, capacity }] of all.entries()) {
       const share = shares[index]
@@ -161,8 +191,7 @@ export function shareAmongChildren(sharing: Sharing, parent: Draft, isGuaranteed
     }
   }
   for (const { queue } of all) {
-    const isClosedAbove = parent.parent && !tree.mayUse(parent, pool)
-    if (!isClosedAbove) boundsOf(queue, pool).max = readMax(sharing, queue)
+    if (!isClosed(sharing, parent)) boundsOf(queue, pool).max = readMax(sharing, queue)
     shareAmongChildren(sharing, queue, hasGuarantee(queue, pool))
   }
 }

@@ -58,7 +58,7 @@ export function convertFair(
   for (const queue of descend(root)) readQueue(file, queue)
   coverChildren(root, notes)
   relateMaximums(root, notes)
-  carryAcls(root, notes, true)
+  carryAcls(root, notes)
   const graceMs = settings.number('yarn.scheduler.fair.waitTimeBeforeKill')
   const reservable = settings.number('yarn.scheduler.fair.reservable-nodes')
   const cluster = {

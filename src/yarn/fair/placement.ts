@@ -22,7 +22,7 @@ interface Rule {
 }
 
 function readRule(element: Element, notes: Notes): Rule {
-  const { name = element.key, create: createText = 'true', queue, ...unknown } = element.attributes
+  const { name = '', create: createText = 'true', queue, ...unknown } = element.attributes
   const source = { ...element, key: `rule ${name}` }
   const create = createText.trim().toLowerCase() !== 'false'
   for (const key of Object.keys(queue && name !== 'default' ? { queue, ...unknown } : unknown)) {
@@ -57,12 +57,18 @@ function readRules(policy: Element | undefined, settings: Settings): Rule[] {
   const keys = ['allow-undeclared-pools', 'user-as-default-queue'].map(
     (name) => `yarn.scheduler.fair.${name}`,
   )
-  if (policy) {
-    if (policy.children.length === 0) throw refusal(policy, '<queuePlacementPolicy> has no rules')
+  if (policy?.children.length === 0) throw refusal(policy, '<queuePlacementPolicy> has no rules')
+  const elements = policy?.children.filter((element) => {
+    const reason = `a rule is written <rule name="${element.key}"/>`
+    if (element.key !== 'rule')
+      notes.add({ ...element, key: `<${element.key}>` }, 'ignored', reason)
+    return element.key === 'rule'
+  })
+  if (elements?.length) {
     for (const setting of keys.flatMap((key) => settings.take(key) ?? [])) {
       notes.add(setting, 'ignored', '<queuePlacementPolicy> takes its place')
     }
-    return policy.children.map((element) => readRule(element, notes))
+    return elements.map((element) => readRule(element, notes))
   }
   const [create = true, isByUser = true] = keys.map((key) => settings.flag(key))
   return [

@@ -67,7 +67,7 @@ function member(node: ValueNode, name: string): ValueNode | undefined {
 
 function parseJson({ name: file, text }: YarnFile): ValueNode {
   try {
-    return parse(text, { mode: 'jsonc', allowTrailingCommas: true }).body
+    return parse(text.replace(/^\ufeff/, ''), { mode: 'jsonc', allowTrailingCommas: true }).body
   } catch (error) {
     if (error instanceof RangeError) throw refusal({ file }, 'the JSON nests too deep')
     const { line, message } = error as Error & { line: number }
