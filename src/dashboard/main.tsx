@@ -2,6 +2,7 @@ import { type JSX, render } from 'preact'
 import { useEffect, useMemo, useState } from 'preact/hooks'
 import { allPages, HeddleError, type Identity } from '../client/index.ts'
 import { currentPlace, replacePlace, setQuery, usePlace } from './location.ts'
+import { measureLatency } from './poll.ts'
 import {
   clientFor,
   forgetToken,
@@ -84,4 +85,5 @@ function Dashboard(): JSX.Element | null {
 }
 
 startTheme()
+void measureLatency()
 render(<Dashboard />, document.body)

@@ -18,6 +18,23 @@ export function sleep(spanMs: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, spanMs))
 }
 
+/** The quickest that the service has answered a call that costs it nothing. */
+let latencyMs = 0
+
+export async function measureLatency(): Promise<void> {
+  const spans: number[] = []
+  while (spans.length < 3) {
+    const startedAtMs = performance.now()
+    await fetch('/healthz').catch(() => undefined)
+    spans.push(performance.now() - startedAtMs)
+  }
+  latencyMs = Math.min(...spans)
+}
+
+function restAfter(roundMs: number): number {
+  return Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, (roundMs - latencyMs) * REST_FACTOR))
+}
+
 export async function untilVisible(): Promise<void> {
   while (document.hidden) {
     await new Promise((resolve) =>
@@ -37,6 +54,7 @@ export function usePoll<T>(
   useEffect(() => {
     const stop = new AbortController()
     const poll = async (): Promise<void> => {
+      let previousRoundMs = 0
       while (!stop.signal.aborted) {
         const startedAtMs = performance.now()
         const outcome = await load(client.with({ signal: stop.signal })).then(
@@ -47,8 +65,10 @@ export function usePoll<T>(
         const { error } = outcome
         if (error instanceof HeddleError && error.status === 401) return signOut(error.message)
         setState((earlier) => ({ ...earlier, ...outcome }))
-        const restMs = (performance.now() - startedAtMs) * REST_FACTOR
-        await sleep(Math.min(LONGEST_REST_MS, Math.max(SHORTEST_REST_MS, restMs)))
+        // One slow round may be a cold start, so it takes two.
+        const roundMs = performance.now() - startedAtMs
+        await sleep(restAfter(Math.min(roundMs, previousRoundMs)))
+        previousRoundMs = roundMs
         await untilVisible()
       }
     }

@@ -31,7 +31,7 @@ const PAGES: Page[] = [
   { name: 'apps', title: 'Apps', list: Apps, one: AppPage },
   { name: 'usage', title: 'Usage', list: Usage },
   { name: 'events', title: 'Events', list: Events },
-  { name: 'config', title: 'Configuration', list: Config },
+  { name: 'config', title: 'Config', list: Config },
 ]
 
 function NoPage(): JSX.Element {
@@ -66,7 +66,9 @@ export function Shell({ place, clusters }: { place: Place; clusters: string[] })
         <Content key={key} {...place} />
       </main>
       <footer class="bottom">
-        <a href="/docs">API reference</a>
+        <a class="muted" href="/docs">
+          API reference
+        </a>
         <button type="button" class="quiet minor" onClick={() => setShowsKeys(true)}>
           Keyboard shortcuts
         </button>

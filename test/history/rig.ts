@@ -162,7 +162,7 @@ export class Rig {
 
 export function everyPage(list, query = {}) {
   const items = []
-  for (let cursor; cursor !== null; ) {
+  for (let cursor: string | null | undefined; cursor !== null; ) {
     const page = list({ ...query, cursor })
     items.push(...page.items)
     cursor = page.next

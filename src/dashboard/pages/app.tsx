@@ -25,9 +25,12 @@ const ASK_COLUMNS: Column<AppView['asks'][number]>[] = [
 export function AppPage({ id, query: { cursor, container } }: Place): JSX.Element {
   const polled = usePoll(
     async (client) => {
-      const app = await client.getApp(id)
-      const timeline = await client.timeline(id, { cursor, limit: 100 })
-      return { app, timeline, explanation: app.blocker && (await client.explain(id)) }
+      const [app, timeline, explanation] = await Promise.all([
+        client.getApp(id),
+        client.timeline(id, { cursor, limit: 100 }),
+        client.explain(id),
+      ])
+      return { app, timeline, explanation }
     },
     [id, cursor],
   )
@@ -59,7 +62,7 @@ export function AppPage({ id, query: { cursor, container } }: Place): JSX.Elemen
             <Card>
               <AppFacts app={app} />
             </Card>
-            {explanation && <WhyItWaits app={app} explanation={explanation} />}
+            {explanation.asks.length > 0 && <WhyItWaits app={app} explanation={explanation} />}
             <Card title="Containers">
               <Timeline containers={timeline.items} chosen={container} />
               <Pager cursor={cursor} next={timeline.next} />

@@ -31,12 +31,11 @@ const COLUMNS: Column<AppView>[] = [
         <small>{id}</small>
       </>
     ),
-    'name',
   ],
   ['State', (app) => <AppBadge app={app} />],
   ['User', ({ user }) => user, 'minor'],
   ['Queue', ({ queue }) => <QueueLink path={queue} />, 'minor'],
-  ['Now', (app) => <Status app={app} />, 'wide'],
+  ['Now', (app) => <Status app={app} />, 'wide prose'],
   ['Submitted', ({ submittedAt }) => <Ago at={submittedAt} />, 'number minor'],
   ['Ran for', (app) => ranFor(app) ?? <span class="faint">–</span>, 'number minor'],
 ]

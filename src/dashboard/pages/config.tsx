@@ -10,10 +10,10 @@ import { useSession } from '../session.ts'
 import { judge, type Verdict } from './config-draft.ts'
 
 const EXAMPLE = `queues:
+  default:
+    max: {gpu: 8}
   prod:
-    guarantee: 60%
-  research:
-    max: {gpu: 8}`
+    guarantee: 60%`
 
 /** Unapplied edits by cluster, so that a look at another page loses none. */
 const drafts = new Map<string, Draft>()

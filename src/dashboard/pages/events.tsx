@@ -20,7 +20,7 @@ const AUDIT_COLUMNS: Column<AuditEntry>[] = [
   ['When', ({ at }) => <time>{clock(at)}</time>],
   ['Who', ({ by }) => by],
   ['What', ({ action, target = '' }) => `${sentence(words(action))} ${target}`],
-  ['Change', ({ detail }) => detail, 'wide text'],
+  ['Change', ({ detail }) => detail, 'text prose'],
 ]
 
 export function Events({ query: { show = 'all', cursor } }: Place): JSX.Element {

@@ -6,7 +6,7 @@ import { useWidth } from '../parts/width.ts'
 import { colorOf, useTheme } from '../theme.ts'
 
 const AIMED_HEIGHT_PX = 380
-const LARGEST_CELL_PX = 64
+const LARGEST_CELL_PX = 80
 const SMALLEST_CELL_PX = 4
 
 export interface Cell {
@@ -27,7 +27,9 @@ function gridOf(cells: number, width: number): Grid {
   const fitting = Math.floor(Math.sqrt((width * AIMED_HEIGHT_PX) / cells))
   const aimed = Math.max(SMALLEST_CELL_PX, Math.min(LARGEST_CELL_PX, fitting))
   const columns = Math.max(1, Math.floor(width / aimed))
-  return { cellPx: aimed, columns, width, height: Math.ceil(cells / columns) * aimed }
+  // Small cells keep to whole pixels, which keeps their edges sharp.
+  const cellPx = aimed > 20 ? width / columns : aimed
+  return { cellPx, columns, width, height: Math.ceil(cells / columns) * cellPx }
 }
 
 function draw(canvas: HTMLCanvasElement, cells: Cell[], grid: Grid): void {
@@ -42,10 +44,10 @@ function draw(canvas: HTMLCanvasElement, cells: Cell[], grid: Grid): void {
   const states = { draining: colorOf('pending'), drained: colorOf('faint'), lost: colorOf('bad') }
   const [dark, light] = [colorOf('text'), colorOf('surface')]
   const sidePx = cellPx - (cellPx > 30 ? 4 : cellPx > 12 ? 2 : 1)
-  pen.font = `500 12px ${getComputedStyle(canvas).fontFamily}`
+  pen.font = `500 11px ${getComputedStyle(canvas).fontFamily}`
   pen.textAlign = 'center'
   pen.textBaseline = 'middle'
-  for (const [index, { state, load }] of cells.entries()) {
+  for (const [index, { id, state, load }] of cells.entries()) {
     const x = (index % columns) * cellPx
     const y = Math.floor(index / columns) * cellPx
     const tenth = Math.min(10, Math.ceil(load / 10))
@@ -53,15 +55,21 @@ function draw(canvas: HTMLCanvasElement, cells: Cell[], grid: Grid): void {
     pen.beginPath()
     pen.roundRect(x, y, sidePx, sidePx, Math.floor(cellPx / 9))
     pen.fill()
-    if (cellPx < 44) continue
-    pen.fillStyle = state !== 'running' || tenth > 6 ? light : dark
-    pen.fillText(
-      state === 'running' ? `${load}%` : state,
-      x + sidePx / 2,
-      y + sidePx / 2,
-      sidePx - 4,
-    )
+    if (cellPx < 40) continue
+    pen.fillStyle = (state === 'running' ? tenth > 6 : state === 'lost') ? light : dark
+    const status = state === 'running' ? `${load}%` : state
+    const lines = cellPx < 56 ? [status] : [shortened(id, Math.floor(sidePx / 7)), status]
+    for (const [line, text] of lines.entries()) {
+      const offsetPx = 15 * (line - (lines.length - 1) / 2)
+      pen.fillText(text, x + sidePx / 2, y + sidePx / 2 + offsetPx, sidePx - 4)
+    }
   }
+}
+
+/** Names of machines mostly differ at the end of their first part. */
+function shortened(id: string, length: number): string {
+  const name = /^[a-z][^.]*/i.exec(id)?.[0] ?? id
+  return name.length > length ? `…${name.slice(1 - length)}` : name
 }
 
 /** One canvas, so that ten thousand nodes cost no more elements than ten. */

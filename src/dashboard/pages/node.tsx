@@ -39,10 +39,13 @@ const CONTAINER_COLUMNS: Column<ContainerView>[] = [
 export function NodePage({ id, query: { cursor } }: Place): JSX.Element {
   const { identity } = useSession()
   const polled = usePoll(
-    async (client) => ({
-      node: await client.getNode(id),
-      containers: await client.listContainers({ node: id, cursor, limit: 200 }),
-    }),
+    async (client) => {
+      const [node, containers] = await Promise.all([
+        client.getNode(id),
+        client.listContainers({ node: id, cursor, limit: 200 }),
+      ])
+      return { node, containers }
+    },
     [id, cursor],
   )
   const shown = polled.data?.node

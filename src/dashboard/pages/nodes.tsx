@@ -28,10 +28,13 @@ export function Nodes({ query }: Place): JSX.Element {
   const { search, cursor } = query
   const state = STATES.find((each) => each === query.state)
   const polled = usePoll(
-    async (client) => ({
-      map: await client.nodeMap(),
-      page: await client.listNodes({ state, cursor, limit: PAGE_NODES }),
-    }),
+    async (client) => {
+      const [map, page] = await Promise.all([
+        client.nodeMap(),
+        client.listNodes({ state, cursor, limit: PAGE_NODES }),
+      ])
+      return { map, page }
+    },
     [state, cursor],
   )
   const map = polled.data?.map
@@ -164,7 +167,9 @@ function NodeTable({ nodes }: { nodes: NodeView[] }): JSX.Element {
       ],
     ),
     ['Containers', ({ containers }) => count(containers), 'number minor'],
-    ['Labels', (node) => <NodeLabels node={node} />, 'minor'],
   ]
+  if (nodes.some(({ labels }) => Object.keys(labels).length > 0)) {
+    columns.push(['Labels', (node) => <NodeLabels node={node} />, 'minor'])
+  }
   return <Table rows={nodes} keyOf={({ id }) => id} columns={columns} />
 }

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact'
-import type { ClusterSummary, QueueView, Samples } from '../../client/index.ts'
+import { allPages, type ClusterSummary, type QueueView, type Samples } from '../../client/index.ts'
 import {
   amountOf,
   count,
@@ -15,7 +15,7 @@ import { Card, Choice, Loaded, PageHead, QueueLink } from '../parts/basics.tsx'
 import { Chart } from '../parts/chart.tsx'
 import { EventList } from '../parts/event-list.tsx'
 import { NoApps, NoNodes } from '../parts/next-step.tsx'
-import { ShareBar, ShareLegend, shareOf } from '../parts/share-bar.tsx'
+import { capacityOf, ShareBar, ShareLegend, shareOf } from '../parts/share-bar.tsx'
 import { usePoll } from '../poll.ts'
 
 const SPANS = ['15m', '1h', '24h', '7d', '30d']
@@ -23,7 +23,7 @@ const MEMORY_STEPS = Array.from({ length: 34 }, (_, index) => 2 ** (index + 7))
 const WAIT_STEPS_MS = [0.01, 0.05, 0.1, 0.5, 1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600]
   .concat([3, 6, 24, 168, 720, 8760].map((hours) => hours * 3600))
   .map((seconds) => seconds * 1000)
-const QUEUES_SHOWN = 8
+const QUEUES_SHOWN = 9
 
 export function Overview({ query }: Place): JSX.Element {
   const { span: chosen = '1h' } = query
@@ -33,9 +33,9 @@ export function Overview({ query }: Place): JSX.Element {
         client.summary(),
         client.samples({ span: chosen }),
         client.listEvents({ limit: 12 }),
-        client.listQueues({ limit: 200 }),
+        allPages((page) => client.listQueues(page)),
       ])
-      return { summary, samples, events: events.items, queues: queues.items }
+      return { summary, samples, events: events.items, queues }
     },
     [chosen],
   )
@@ -74,7 +74,7 @@ export function Overview({ query }: Place): JSX.Element {
 
 function others(counts: Record<string, number>, otherwise: string): string {
   const given = Object.entries(counts).filter(([, value]) => value > 0)
-  return given.map(([name, value]) => `${count(value)} ${name}`).join(' · ') || otherwise
+  return given.map(([name, value]) => `${count(value)}\u00a0${name}`).join(' · ') || otherwise
 }
 
 function Tiles({ summary }: { summary: ClusterSummary }): JSX.Element {
@@ -183,7 +183,7 @@ function Charts({ summary, samples }: { summary: ClusterSummary; samples: Sample
 
 function BusiestQueues(props: { queues: QueueView[]; summary: ClusterSummary }): JSX.Element {
   const [root] = props.queues
-  const capacity = { ...props.summary.capacity, ...root?.max }
+  const capacity = capacityOf(props.summary)
   const fullness = (name: string): number =>
     (amountOf(root?.used ?? {}, name) ?? 0) / (capacity[name] || 1)
   const [resource = 'cpu'] = resourceNames(capacity).sort((a, b) => fullness(b) - fullness(a))

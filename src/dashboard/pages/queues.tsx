@@ -1,15 +1,18 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import {
-  allPages,
-  type ClusterSummary,
-  type QueueView,
-  type Resources,
-} from '../../client/index.ts'
+import { allPages, type QueueView } from '../../client/index.ts'
 import { amountOf, count, quantity, resourceNames, resourceTitle, shortPath } from '../format.ts'
 import { linkTo, type Place, setQuery } from '../location.ts'
 import { Badge, Card, Choice, Empty, Loaded, PageHead, Search } from '../parts/basics.tsx'
-import { borrowedOf, type Share, ShareBar, ShareLegend, shareOf } from '../parts/share-bar.tsx'
+import { NoNodes } from '../parts/next-step.tsx'
+import {
+  borrowedOf,
+  capacityOf,
+  type Share,
+  ShareBar,
+  ShareLegend,
+  shareOf,
+} from '../parts/share-bar.tsx'
 import { type Column, Table } from '../parts/table.tsx'
 import { usePoll } from '../poll.ts'
 
@@ -30,10 +33,13 @@ interface Row {
 export function Queues({ id, query }: Place): JSX.Element {
   const { pool, search } = query
   const polled = usePoll(
-    async (client) => ({
-      summary: await client.summary(),
-      queues: await allPages((page) => client.listQueues({ ...page, pool })),
-    }),
+    async (client) => {
+      const [summary, queues] = await Promise.all([
+        client.summary(),
+        allPages((page) => client.listQueues({ ...page, pool })),
+      ])
+      return { summary, queues }
+    },
     [pool],
   )
   const capacity = polled.data ? capacityOf(polled.data.summary, pool) : {}
@@ -76,6 +82,7 @@ export function Queues({ id, query }: Place): JSX.Element {
           />
         )}
       </PageHead>
+      {polled.data && !Object.values(polled.data.summary.nodes).some(Boolean) && <NoNodes />}
       <Loaded from={polled}>
         {({ queues }) => (
           <Tree
@@ -87,15 +94,6 @@ export function Queues({ id, query }: Place): JSX.Element {
         )}
       </Loaded>
     </>
-  )
-}
-
-function capacityOf({ capacity, pools }: ClusterSummary, pool: string | undefined): Resources {
-  if (pool) return pools.find(({ name }) => name === pool)?.capacity ?? {}
-  const inPools = (name: string): number =>
-    pools.reduce((sum, each) => sum + (amountOf(each.capacity, name) ?? 0), 0)
-  return Object.fromEntries(
-    Object.entries(capacity).map(([name, all]) => [name, all - inPools(name)]),
   )
 }
 

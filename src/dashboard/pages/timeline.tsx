@@ -32,14 +32,24 @@ function stretchesOf(container: ContainerTimeline, nowMs: number): Stretch[] {
   return stretches
 }
 
-/** A stretch's size against the container's largest, in the resource where it is least. */
-function heightOf({ resources }: Stretch, all: Stretch[]): number {
-  const names = new Set(all.flatMap((other) => Object.keys(other.resources)))
-  const fractions = [...names].map((name) => {
-    const most = all.reduce((top, other) => Math.max(top, amountOf(other.resources, name) ?? 0), 0)
-    return most ? (amountOf(resources, name) ?? 0) / most : 1
-  })
-  return Math.max(0.25, Math.min(...fractions))
+/** For each ask, the most of each resource that a container had. */
+function largestSizes(containers: ContainerTimeline[]): Map<string, Map<string, number>> {
+  const byAsk = new Map<string, Map<string, number>>()
+  for (const { ask, resources, changes } of containers) {
+    const largest = byAsk.get(ask) ?? new Map<string, number>()
+    byAsk.set(ask, largest)
+    const sizes = [resources, ...changes.map((change) => change.resources ?? {})]
+    for (const [name, amount] of sizes.flatMap(Object.entries<number>)) {
+      largest.set(name, Math.max(largest.get(name) ?? 0, amount))
+    }
+  }
+  return byAsk
+}
+
+/** A size against the largest, in the resource where it falls furthest short. */
+function heightOf(resources: Resources, largest: Map<string, number> = new Map()): number {
+  const fractions = [...largest].map(([name, most]) => (amountOf(resources, name) ?? 0) / most)
+  return Math.max(0.25, Math.min(1, ...fractions))
 }
 
 export function Timeline(props: {
@@ -54,6 +64,7 @@ export function Timeline(props: {
   )
   const fromMs = Math.min(...containers.map(({ askedAt }) => askedAt))
   const spanMs = Math.max(1, ...containers.map(({ endedAt = nowMs }) => endedAt - fromMs))
+  const largest = largestSizes(containers)
   const at = (atMs: number): number => (100 * (atMs - fromMs)) / spanMs
   return (
     <>
@@ -83,7 +94,12 @@ export function Timeline(props: {
               <span class="minor">
                 <NodeLink id={node} />
               </span>
-              <Lane container={container} nowMs={nowMs} at={at} />
+              <Lane
+                container={container}
+                largest={largest.get(container.ask)}
+                nowMs={nowMs}
+                at={at}
+              />
               {reason ? (
                 <Badge state={endText(container)} tone={endTone(container)} />
               ) : (
@@ -109,6 +125,7 @@ export function Timeline(props: {
 
 function Lane(props: {
   container: ContainerTimeline
+  largest: Map<string, number> | undefined
   nowMs: number
   at(atMs: number): number
 }): JSX.Element {
@@ -132,7 +149,7 @@ function Lane(props: {
           class={stretch.phase}
           style={{
             ...across(stretch.fromMs, stretch.toMs),
-            height: `${100 * heightOf(stretch, stretches)}%`,
+            height: `${100 * heightOf(stretch.resources, props.largest)}%`,
           }}
           title={`${size(stretch.resources)} for ${span(stretch.toMs - stretch.fromMs)} from ${clock(stretch.fromMs)}`}
         />

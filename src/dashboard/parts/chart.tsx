@@ -62,15 +62,20 @@ export function Chart(props: ChartProps): JSX.Element {
   )
 }
 
+/** The top of a stack is drawn first, and all else over it. */
+function inDrawingOrder(lines: Line[]): Line[] {
+  let stack: (number | null)[] = []
+  const areas = lines
+    .filter(({ style }) => style === 'area')
+    .map((line) => {
+      stack = line.values.map((value, index) => (value ?? 0) + (stack[index] ?? 0))
+      return { ...line, values: stack }
+    })
+  return [...areas.reverse(), ...lines.filter(({ style }) => style !== 'area').reverse()]
+}
+
 function dataOf({ atMs, lines }: ChartProps): uPlot.AlignedData {
-  let stack = atMs.map(() => 0)
-  const columns = lines.map(({ values, style }) => {
-    if (style !== 'area') return values
-    stack = stack.map((below, index) => below + (values[index] ?? 0))
-    return stack
-  })
-  // The top of a stack is drawn first, and the rest over it.
-  return [atMs.map((time) => time / 1000), ...columns.reverse()]
+  return [atMs.map((time) => time / 1000), ...inDrawingOrder(lines).map(({ values }) => values)]
 }
 
 function seriesOf({ color, style }: Line): uPlot.Series {
@@ -78,7 +83,7 @@ function seriesOf({ color, style }: Line): uPlot.Series {
   if (style === 'dashed') return { stroke, width: 1, dash: [4, 4], points: { show: false } }
   if (style === 'area')
     return { stroke, width: 1.5, fill: colorOf(`${color}-wash`), points: { show: false } }
-  return { stroke, width: 1.5, points: { show: true, size: 4, fill: stroke, width: 0 } }
+  return { stroke, width: 1.5, points: { show: true, size: 3.5, fill: stroke, width: 0 } }
 }
 
 function optionsOf(
@@ -101,7 +106,7 @@ function optionsOf(
     scales: {
       y: { range: (_plot, _least, most) => [0, most > 0 ? most * 1.08 : (steps?.[0] ?? 1)] },
     },
-    series: [{}, ...lines.map(seriesOf).reverse()],
+    series: [{}, ...inDrawingOrder(lines).map(seriesOf)],
     axes: [
       {
         ...axis,
@@ -113,7 +118,7 @@ function optionsOf(
       {
         ...axis,
         size: 58,
-        space: 30,
+        space: 24,
         grid: { stroke: colorOf('line'), width: 1 },
         values: (_plot, ticks) => ticks.map(format),
         ...(steps && { incrs: steps }),

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact'
-import type { QueueView } from '../../client/index.ts'
+import type { ClusterSummary, QueueView, Resources } from '../../client/index.ts'
 import { amountOf, quantity } from '../format.ts'
 import { Legend } from './basics.tsx'
 
@@ -22,6 +22,15 @@ export function shareOf(holder: Holder, resource: string): Share {
     guarantee: amountOf(holder.guarantee, resource) || undefined,
     max: amountOf(holder.max, resource),
   }
+}
+
+/** Of a named pool, or else of the default pool, which is what queues' views speak of. */
+export function capacityOf({ capacity, pools }: ClusterSummary, pool?: string): Resources {
+  if (pool) return pools.find(({ name }) => name === pool)?.capacity ?? {}
+  const inPools = (name: string): number =>
+    pools.reduce((sum, each) => sum + (amountOf(each.capacity, name) ?? 0), 0)
+  const rest = Object.entries(capacity).map(([name, all]) => [name, all - inPools(name)] as const)
+  return Object.fromEntries(rest.filter(([, amount]) => amount > 0))
 }
 
 export function borrowedOf({ used, guarantee }: Share): number {
@@ -48,7 +57,9 @@ export function ShareBar(props: { share: Share; resource: string; capacity: numb
           <i key={name} class={name} style={{ width: at(Math.max(0, amount)) }} />
         ))}
       </div>
-      {guarantee !== undefined && <b class="guarantee" style={{ left: at(guarantee) }} />}
+      {guarantee !== undefined && guarantee < capacity && (
+        <b class="guarantee" style={{ left: at(guarantee) }} />
+      )}
       {max !== undefined && max < capacity && <b class="max" style={{ left: at(max) }} />}
     </div>
   )
