@@ -1,0 +1,66 @@
+// Usage: node bench/core/rates.ts fill|churn|policies NODES QUEUES APPS ASKS_PER_APP ROUNDS
+// Prints the best round's placements a second, as yarn/Core.java does.
+import type { AskInput } from '../../src/protocol/asks.ts'
+import { containerOf, equalQueues, NODE_CPUS, shuffled, times } from '../workload.ts'
+import { type Master, Rig } from './rig.ts'
+
+const [kind, ...numbers] = process.argv.slice(2)
+const [nodes = 0, queues = 0, apps = 0, perApp = 0, rounds = 0] = numbers.map(Number)
+const hasPolicies = kind === 'policies'
+const RACK_NODES = 40
+const GANG_MEMBERS = 10
+
+/** A quarter of the apps each: a label selector, preferred racks, gangs, and nothing. */
+function asksOf(index: number): AskInput[] {
+  const ask = { id: 'work', count: perApp, resources: containerOf(index) }
+  if (!hasPolicies || index % 4 === 3) return [ask]
+  if (index % 4 === 0) return [{ ...ask, labels: { model: ['m0', 'm1'] } }]
+  if (index % 4 === 1)
+    return [{ ...ask, locality: { racks: [`r${index % (nodes / RACK_NODES)}`] } }]
+  return times(perApp / GANG_MEMBERS, (i) => ({
+    ...ask,
+    id: `g${i}`,
+    count: GANG_MEMBERS,
+    gang: true,
+  }))
+}
+
+/**
+ * Every app asks before any node joins, so each placement is chosen among all the apps, as YARN's
+ * are. With the nodes there first, each ask would be met at once, which is several times faster.
+ */
+function fill(): { rig: Rig; masters: Master[]; rate: number } {
+  const userLimit = { minPercent: 25, max: { cpu: nodes * NODE_CPUS } }
+  const rig = new Rig(equalQueues(queues, hasPolicies ? { userLimit } : {}))
+  const masters = times(apps, (i) =>
+    rig.submit(`q${i % queues}`, hasPolicies ? `u${i % 7}` : 'user'),
+  )
+  const startMs = performance.now()
+  for (const [index, master] of masters.entries()) rig.call(master, { asks: asksOf(index) })
+  rig.addNodes(nodes, (i) =>
+    hasPolicies ? { rack: `r${Math.floor(i / RACK_NODES)}`, labels: { model: `m${i % 3}` } } : {},
+  )
+  if (hasPolicies) rig.advance(10_000)
+  rig.collect(masters)
+  const rate = (rig.grants * 1000) / (performance.now() - startMs)
+  if (rig.grants !== Math.min(apps * perApp, nodes * NODE_CPUS))
+    throw new Error('the fill fell short')
+  rig.verify()
+  return { rig, masters, rate }
+}
+
+/** A full cluster with a backlog: one container is released, and another takes its room. */
+function churn(): number {
+  const { rig, masters } = fill()
+  const held = shuffled(masters.flatMap((master) => master.held.map((id) => ({ master, id }))))
+  const before = rig.grants
+  const startMs = performance.now()
+  for (const { master, id } of held.slice(0, held.length / 2)) rig.call(master, { release: [id] })
+  const rate = ((rig.grants - before) * 1000) / (performance.now() - startMs)
+  rig.verify()
+  return rate
+}
+
+console.log(
+  Math.round(Math.max(...times(rounds, () => (kind === 'churn' ? churn() : fill().rate)))),
+)

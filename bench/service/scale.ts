@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import pLimit from 'p-limit'
+import type { HeddleClient } from '../../src/client/index.ts'
+import { Sandbox } from '../../test/support/serve.ts'
+import { containerOf, equalQueues, times } from '../workload.ts'
+import { Fleet, registerNodes, verify } from './line.ts'
+
+const LIMITED = { WORKERD_ISOLATE_MEMORY_MB: '128' }
+const COUNT = 10_000
+const PER_APP = 20
+const QUEUES = 100
+
+export interface ScaleResult {
+  /** From starting `heddle serve` again after a SIGKILL to the cluster's first reply. */
+  firstReplyMs: number
+  /** The part of that after the server was ready: the cluster's recovery. */
+  recoveryMs: number
+}
+
+/** Each container has its own environment, so that nothing is saved by sharing. */
+async function runApp(client: HeddleClient, index: number, isLaunched: boolean): Promise<void> {
+  const { id } = await client.submit({
+    name: `app ${index}`,
+    queue: `q${index % QUEUES}`,
+    user: `u${index % 500}`,
+  })
+  const asks = [{ id: 'work', count: PER_APP, resources: containerOf(index) }]
+  const { events, cursor } = await client.allocate(id, { seq: 1, asks })
+  const launch = events.flatMap(({ container = '' }) =>
+    isLaunched
+      ? [{ container, command: ['work'], env: { PAYLOAD: container.padEnd(1024, 'x') } }]
+      : [],
+  )
+  await client.allocate(id, { seq: 2, ack: cursor, launch })
+}
+
+async function expectWhole(client: HeddleClient): Promise<void> {
+  const { nodes, apps, containers } = (await client.getCluster()).summary
+  if (nodes.running !== COUNT || apps.running !== COUNT || containers.live !== COUNT * PER_APP) {
+    throw new Error(`the cluster is not whole: ${JSON.stringify({ nodes, apps, containers })}`)
+  }
+  await verify(client)
+}
+
+/** 10,000 nodes, 10,000 apps and 200,000 containers in an isolate of 128 MB, killed and recovered. */
+export async function scale(isLaunched: boolean): Promise<ScaleResult> {
+  const box = new Sandbox()
+  const fleet = new Fleet()
+  try {
+    const first = await box.serve([], LIMITED)
+    let client = first.client()
+    // Nodes without sockets send nothing, and must outlast the loading.
+    await client.putCluster({
+      ...equalQueues(QUEUES),
+      ...(!isLaunched && { timeouts: { node: '1h' } }),
+    })
+    const nodes = await registerNodes(client, COUNT)
+    if (isLaunched) await fleet.connect(client, nodes)
+    await pLimit(16).map(times(COUNT, Number), (index) => runApp(client, index, isLaunched))
+    while (isLaunched && fleet.launches < COUNT * PER_APP && !fleet.failure) await sleep(100)
+    await expectWhole(client)
+    if (fleet.failure) throw fleet.failure
+    if (/restart|exceeded/i.test(first.output())) throw new Error(first.output())
+    await first.end('SIGKILL')
+    fleet.close()
+
+    const startMs = performance.now()
+    const second = await box.serve([], LIMITED)
+    const readyMs = performance.now()
+    client = second.client()
+    await client.getNode('n0')
+    const repliedMs = performance.now()
+    fleet.failure = undefined
+    if (isLaunched) await fleet.connect(client, nodes)
+    await expectWhole(client)
+    if (fleet.failure) throw fleet.failure
+    return { firstReplyMs: repliedMs - startMs, recoveryMs: repliedMs - readyMs }
+  } finally {
+    fleet.close()
+    await box.close()
+  }
+}
