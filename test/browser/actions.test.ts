@@ -1,7 +1,8 @@
 import { gzipSync } from 'node:zlib'
 import { expect, onTestFinished, test } from 'vitest'
 import { Sandbox } from '../support/serve.ts'
-import { busyScene, CONFIG, emptyScene } from './scene.ts'
+import { emptyCluster } from './launch.ts'
+import { busyScene, CONFIG } from './scene.ts'
 import { press, textOf, useBrowser, withRole } from './support.ts'
 
 const rig = useBrowser()
@@ -16,7 +17,7 @@ test('the script is under 100 KB compressed, and the policy allows nothing inlin
 })
 
 test('the link of heddle ui signs in once, and leaves no secret in the address', async () => {
-  const { token } = (await emptyScene(rig.server)).http.options
+  const { token } = (await emptyCluster(rig.server)).http.options
   const box = new Sandbox()
   onTestFinished(() => box.close())
   const { output } = await box.run(['ui', '--no-open'], {
@@ -37,7 +38,7 @@ test('the link of heddle ui signs in once, and leaves no secret in the address',
 })
 
 test('a pasted token signs in, and its revocation signs out', async () => {
-  const admin = await emptyScene(rig.server)
+  const admin = await emptyCluster(rig.server)
   const { id, token } = await admin.createToken({ role: 'viewer' })
   const page = await rig.newPage()
   await page.goto(`${rig.server.url}/#/default/queues`)
@@ -101,7 +102,7 @@ test.each(['viewer', 'user'])("a %s is offered no action on others' things", asy
 })
 
 test('an edit shows its faults by line, then its difference, and only then applies', async () => {
-  const admin = await emptyScene(rig.server, CONFIG)
+  const admin = await emptyCluster(rig.server, CONFIG)
   const page = await rig.open(admin, 'config')
   const editor = page.getByRole('textbox')
   const apply = page.getByRole('button', { name: 'Apply' })
@@ -123,7 +124,7 @@ test('an edit shows its faults by line, then its difference, and only then appli
 })
 
 test("someone else's change during an edit is shown before it can be replaced", async () => {
-  const admin = await emptyScene(rig.server)
+  const admin = await emptyCluster(rig.server)
   const page = await rig.open(admin, 'config')
   await page.getByRole('textbox').fill('order: fifo')
   await admin.putCluster({ halfLife: '1h' })
@@ -140,7 +141,7 @@ test('usage downloads as CSV', async () => {
 })
 
 test('an outage keeps the last view and says so, until the service is back', async () => {
-  const page = await rig.open(await emptyScene(rig.server, CONFIG), 'queues')
+  const page = await rig.open(await emptyCluster(rig.server, CONFIG), 'queues')
   await page.getByRole('link', { name: 'research' }).waitFor()
   await rig.server.kill()
   await textOf(page.getByRole('alert')).toContain('Cannot reach')

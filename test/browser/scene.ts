@@ -1,4 +1,4 @@
-import { HeddleClient } from '../../src/client/index.ts'
+import { emptyCluster } from './launch.ts'
 
 export const HOSTILE = '<img src=x onerror="window.hacked=1">'
 
@@ -14,24 +14,13 @@ export const CONFIG = {
   timeouts: { node: '1h', app: '1h', resize: '300ms' },
 }
 
-let tenants = 0
-
-/** A new tenant, whose cluster has nothing in it. */
-export async function emptyScene(server, config = {}) {
-  const operator = new HeddleClient({ url: server.url, token: server.operatorToken })
-  const { token } = await operator.createTenant({ name: `tenant-${++tenants}` })
-  const admin = operator.with({ token })
-  await admin.putCluster(config)
-  return admin
-}
-
-export async function startApp(client, request, ask) {
+async function startApp(client, request, ask) {
   const { id } = await client.submit(request)
   const { events } = await client.allocate(id, { seq: 1, asks: [{ id: 'workers', ...ask }] })
   return { id, grants: events.filter(({ type }) => type === 'granted') }
 }
 
-export function reportRunning(client, { node, container }) {
+function reportRunning(client, { node, container }) {
   return client.sync(node, { containers: [{ id: container, state: 'running' }] })
 }
 
@@ -43,7 +32,7 @@ export function writeLog(client, { node, container }, text, offset = 0, stream =
 
 /** Borrowing, a blocked app, GPUs, a rollback, a drain, logs, a failure and hostile names. */
 export async function busyScene(server) {
-  const admin = await emptyScene(server, CONFIG)
+  const admin = await emptyCluster(server, CONFIG)
   const resources = { cpu: 16, memory: '64Gi' }
   await admin.registerNodes([
     ...[1, 2, 3, 4, 5, 6].map((number) => ({ id: `cpu-${number}`, resources })),

@@ -1,12 +1,6 @@
-import { execFileSync } from 'node:child_process'
-import { chromium } from 'playwright-core'
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
 import { startServer } from '../support/server.ts'
-
-export function launchChromium() {
-  const executablePath = execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim()
-  return chromium.launch({ executablePath })
-}
+import { launchChromium } from './launch.ts'
 
 /** One server and one browser for the tests of a file. */
 export function useBrowser() {

@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from 'vitest'
-import { busyScene, emptyScene, HOSTILE, writeLog } from './scene.ts'
+import { emptyCluster } from './launch.ts'
+import { busyScene, HOSTILE, writeLog } from './scene.ts'
 import { press, textOf, useBrowser } from './support.ts'
 
 const rig = useBrowser()
@@ -9,7 +10,7 @@ beforeAll(async () => {
 })
 
 test('an empty cluster shows the command to run next, and moves on by itself', async () => {
-  const admin = await emptyScene(rig.server)
+  const admin = await emptyCluster(rig.server)
   const page = await rig.open(admin, 'overview')
   await textOf(page.locator('.command code')).toBe('heddle agent')
   await admin.registerNode('n1', { resources: { cpu: 4 } })
@@ -48,7 +49,7 @@ test("a node's page shows its GPUs and containers", async () => {
 })
 
 test('ten thousand nodes are one canvas, which pointer, keys and search all reach into', async () => {
-  const admin = await emptyScene(rig.server)
+  const admin = await emptyCluster(rig.server)
   for (let batch = 0; batch < 10; batch++) {
     const ids = Array.from({ length: 1000 }, (_, index) => `node-${batch * 1000 + index}`)
     await admin.registerNodes(ids.map((id) => ({ id, resources: { cpu: 8 } })))

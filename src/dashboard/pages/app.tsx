@@ -112,11 +112,14 @@ function WhyItWaits({ app, explanation }: { app: AppView; explanation: Explanati
   const { asks } = explanation
   return (
     <Card title="Why it waits">
-      {asks.slice(0, ASKS_EXPLAINED).map((ask) => {
-        const resources = app.asks.find(({ id }) => id === ask.id)?.resources
+      {asks.slice(0, ASKS_EXPLAINED).map((ask, index) => {
+        // A waiting increase is listed under its container's ask, but is not of that size.
+        const resources = app.asks.find(
+          (each) => each.id === ask.id && each.count - each.granted === ask.pending,
+        )?.resources
         const victims = [...new Set(ask.wouldPreempt?.map((victim) => victim.app))]
         return (
-          <div key={ask.id} class="waits">
+          <div key={index} class="waits">
             <p>
               <b>{plural(ask.pending, app.job ? 'task' : 'container')}</b>
               {resources && ` of ${size(resources)}`}

@@ -31,7 +31,9 @@ export async function judge(client: HeddleClient, text: string): Promise<Verdict
   }
   /** A fault starts with its field's path, as in `placement[0].queue: …`. */
   const lineOf = (message: string): number | undefined => {
-    const path = /^(\S+): /.exec(message)?.[1]?.match(/[^.[\]"]+/g) ?? []
+    const path: string[] = /^(\S+): /.exec(message)?.[1]?.match(/[^.[\]"]+/g) ?? []
+    const unknownKey = /keys?: "([^"]+)"/.exec(message)?.[1]
+    if (unknownKey) path.push(unknownKey)
     const node = path
       .map((_, index) => document.getIn(path.slice(0, index + 1), true))
       .findLast(isNode)

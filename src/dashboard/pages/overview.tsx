@@ -182,11 +182,8 @@ function Charts({ summary, samples }: { summary: ClusterSummary; samples: Sample
 }
 
 function BusiestQueues(props: { queues: QueueView[]; summary: ClusterSummary }): JSX.Element {
-  const [root] = props.queues
   const capacity = capacityOf(props.summary)
-  const fullness = (name: string): number =>
-    (amountOf(root?.used ?? {}, name) ?? 0) / (capacity[name] || 1)
-  const [resource = 'cpu'] = resourceNames(capacity).sort((a, b) => fullness(b) - fullness(a))
+  const [resource = 'cpu'] = resourceNames(capacity)
   const leaves = props.queues
     .filter(({ leaf }) => leaf)
     .map((queue) => ({ path: queue.path, share: shareOf(queue, resource) }))

@@ -83,7 +83,7 @@ function seriesOf({ color, style }: Line): uPlot.Series {
   if (style === 'dashed') return { stroke, width: 1, dash: [4, 4], points: { show: false } }
   if (style === 'area')
     return { stroke, width: 1.5, fill: colorOf(`${color}-wash`), points: { show: false } }
-  return { stroke, width: 1.5, points: { show: true, size: 3.5, fill: stroke, width: 0 } }
+  return { stroke, width: 1, points: { show: true, size: 3, fill: stroke, width: 0 } }
 }
 
 function optionsOf(
