@@ -10,11 +10,13 @@ import { notePassing } from './headroom.ts'
 import type { Entry } from './line.ts'
 import { pickGpus } from './room.ts'
 import type { Layout } from './search.ts'
+import { noteTaking } from './wake.ts'
 
 /** Grants containers on one node. A hold that the grant replaces is dropped in the same step. */
 export function grant(cluster: Cluster, entry: Entry, node: Node, count: number, met?: Hold): void {
   const { ask } = entry
   if (entry.account.pool.blocked.size > 0) notePassing(cluster, entry)
+  noteTaking(entry)
   const hold = met ?? holdToTrade(cluster, entry)
   if (hold !== undefined) dropHold(cluster, hold, 1)
   if (ask.grows !== undefined) {
@@ -29,6 +31,7 @@ export function grant(cluster: Cluster, entry: Entry, node: Node, count: number,
 export function grantGang(cluster: Cluster, entry: Entry, layout: Layout): void {
   const { ask } = entry
   notePassing(cluster, entry)
+  noteTaking(entry)
   dropHolds(cluster, ask.holds)
   const first = cluster.counters.nextContainer
   const peers: string[] = []

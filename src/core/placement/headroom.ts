@@ -4,21 +4,29 @@ import { type Account, leafOf } from '../state/account.ts'
 import type { Ask } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
+import { noteRefund } from '../state/ledger.ts'
+import type { Pool } from '../state/pool.ts'
 import { addTo, NOTHING } from '../state/vector.ts'
-import type { Entry } from './line.ts'
-import { canBeHeld } from './search.ts'
+import { type Entry, heldUpBy } from './line.ts'
+import { couldBePlaced } from './search.ts'
 
 /** The large ask for which this account keeps smaller ones back, this one among them. */
 export function holdsBackFor(cluster: Cluster, account: Account, ask: Ask): Ask | undefined {
   const large = account.passedAsk
   if (large?.passed === undefined || large === ask) return undefined
   if (cluster.nowMs < large.passed.atMs + cluster.settings.reserveAfterMs) return undefined
+  // Two that were passed at different limits must not each wait for the other.
+  if (ask.passed && (ask.passed.atMs - large.passed.atMs || ask.number - large.number) < 0) {
+    return undefined
+  }
   return !isMoreUrgent(ask, large) && couldFitAlone(large, account) ? large : undefined
 }
 
+/** Whether the account's limit is all that stops the ask, so that keeping room there would help. */
 function couldFitAlone(ask: Ask, account: Account): boolean {
   const entry = ask.entries[0]
-  if (entry === undefined || entry.account.isShut || !canBeHeld(entry.shape)) return false
+  if (entry === undefined || entry.account.isShut || heldUpBy(entry)) return false
+  if (masterAllowance(entry.account, ask) < ask.members || !couldBePlaced(entry.shape)) return false
   for (let at = entry.account.parent; at !== undefined; at = at.parent) {
     const taken = at.depth > account.depth ? takenBy(at) : NOTHING
     if (allowanceOver(at, taken, ask.size.amounts, !!ask.terms.gang) < ask.members) return false
@@ -79,9 +87,21 @@ function claimAllowance(account: Account, ask: Ask): number {
 
 export function noteBlocked(entry: Entry, account: Account): void {
   const { ask } = entry
+  if (account.passedAsk && couldFitAlone(account.passedAsk, account)) {
+    account.pool.holdingBack.add(account)
+  }
   const isTaken = account.firstBlocked?.entries[0]?.parkedIn !== undefined
   if (!isTaken && !entry.isLoan && hasLimit(account) && couldFitAlone(ask, account)) {
     account.firstBlocked = ask
+  }
+}
+
+/** Lets small asks go on where the large one that held them back has come to wait for more. */
+export function endNeedlessHoldBacks({ holdingBack }: Pool): void {
+  for (const account of holdingBack) {
+    if (account.passedAsk !== undefined && couldFitAlone(account.passedAsk, account)) continue
+    holdingBack.delete(account)
+    noteRefund(account)
   }
 }
 

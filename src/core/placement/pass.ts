@@ -8,6 +8,7 @@ import type { Cluster } from '../state/cluster.ts'
 import { isOutOfMemory } from '../state/memory.ts'
 import type { Pool } from '../state/pool.ts'
 import { attempt } from './attempt.ts'
+import { endNeedlessHoldBacks } from './headroom.ts'
 import { nextInLine, parkForLimit, parkForRoom, rerankLine, shut } from './line.ts'
 import { hasRoom } from './search.ts'
 import { markFull } from './shapes.ts'
@@ -28,6 +29,7 @@ export function schedule(cluster: Cluster): void {
     if (isOutOfMemory(cluster)) continue
     for (const pool of cluster.pools.values()) {
       if (pool.needsPass) runPass(cluster, pool)
+      if (pool.holdingBack.size > 0) endNeedlessHoldBacks(pool)
       if (pool.needsReview && !pool.needsPass) reviewPreemption(cluster, pool)
     }
   } while (hasWorkLeft(cluster) && --cluster.stepsLeft > 0)

@@ -45,7 +45,7 @@ function visitNodesWithRoom(shape: Shape, take: (node: Node) => boolean): boolea
   const timesLeft = (node: Node): number => sign * timesFit(shape.size.amounts, node.offer)
   for (const nodes of preferredNodes(shape)) {
     const roomy = nodes.filter(shape.accept).sort((a, b) => timesLeft(a) - timesLeft(b))
-    if (roomy.some(take)) return true
+    if (roomy.some((node) => take(node))) return true
   }
   if (!mayGoAnywhere(shape)) return false
   const from = shape.terms.spread ? 'emptiest' : 'tightest'
@@ -132,6 +132,15 @@ export function canBeHeld(shape: Shape): boolean {
     if (shape.canBeHeld) break
   }
   return shape.canBeHeld
+}
+
+/** As `canBeHeld`, but also within its affinity, as the tagged containers now stand. */
+export function couldBePlaced(shape: Shape): boolean {
+  if (!canBeHeld(shape)) return false
+  if (shape.terms.affinity === undefined) return true
+  const gathering = new Gathering(shape)
+  for (const node of shape.pool.nodes) if (gathering.add(node, timesHeld(shape, node))) return true
+  return false
 }
 
 /** Could it have this node once there is room? */

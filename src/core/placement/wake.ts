@@ -1,8 +1,8 @@
-import { allowanceOver, elasticBasis, takenBy } from '../queues/limits.ts'
+import { allowanceOver, elasticBasis, limitOf, takenBy } from '../queues/limits.ts'
 import type { Account } from '../state/account.ts'
 import type { Node } from '../state/node.ts'
 import type { Pool } from '../state/pool.ts'
-import { zeros } from '../state/vector.ts'
+import { isZero, NOTHING, timesWithin, zeros } from '../state/vector.ts'
 import { getOrAdd } from '../structures/support.ts'
 import { eventAllowance } from './attempt.ts'
 import { allowanceAt } from './headroom.ts'
@@ -27,6 +27,13 @@ export function watchUserLimit(user: Account): void {
     basis: elasticBasis(leaf),
   })
   getOrAdd(user.pool.elastic, leaf, make).users.add(user)
+}
+
+/** Only a user who has nothing else may reserve past the limit. Call it before the user takes more. */
+export function noteTaking({ account }: Entry): void {
+  const user = account.parent as Account
+  if (isZero(user.reserved) || timesWithin(user.reserved, NOTHING, limitOf(user)) > 0) return
+  user.pool.haveLimitsMoved = user.pool.needsPass = true
 }
 
 /** Brings back what waited for a limit that has room again. */

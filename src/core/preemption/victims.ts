@@ -178,11 +178,11 @@ export class VictimSearch {
 
   /** Room that costs no new victim may still be held only against those that it could preempt. */
   #hasGroundOn(node: Node): boolean {
-    const accounts = node.containers.filter(isLeaving).map(({ account }) => account)
+    const leaving = node.containers.filter(isLeaving)
     const reserver = node.reservation?.ask.entries[0]?.account
-    return [...accounts, ...(reserver ? [reserver] : [])].some(
-      (account) => this.#groundsAgainst(account).length > 0,
-    )
+    const needed = this.#gain.map((amount) => amount > 0)
+    const displaces = reserver !== undefined && this.#groundsAgainst(reserver).length > 0
+    return displaces || leaving.some((container) => this.#mayTake(container, needed))
   }
 
   #isCandidate(container: Container): boolean {

@@ -3,7 +3,7 @@ import { compareEntries, type Entry } from '../placement/line.ts'
 import { timesFitIn } from '../placement/room.ts'
 import { couldHave, Gathering, type Layout, timesHeld } from '../placement/search.ts'
 import type { Shape } from '../placement/shapes.ts'
-import { watchUserLimit } from '../placement/wake.ts'
+import { noteTaking, watchUserLimit } from '../placement/wake.ts'
 import { isMoreUrgent } from '../queues/order.ts'
 import type { Account } from '../state/account.ts'
 import type { Ask } from '../state/app.ts'
@@ -63,6 +63,7 @@ export function reserve(cluster: Cluster, entry: Entry): boolean {
     return false
   }
   pool.awaitingReservation.delete(ask)
+  noteTaking(entry)
   for (const [node, count] of layout) {
     record(cluster, ['held', ask.number, node.number, 'reservation', count])
   }

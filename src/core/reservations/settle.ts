@@ -76,6 +76,8 @@ function meet(cluster: Cluster, hold: Hold): boolean {
     claimsAwaitingHeadroom.add(hold)
     return false
   }
+  // An earlier grant of this pass may have moved a limit; then the next pass drops it.
+  if (hold.kind === 'reservation' && !isCovered(hold)) return false
   cluster.stepsLeft--
   if (layout === undefined) grant(cluster, entry, node, 1, hold)
   else grantGang(cluster, entry, layout)
@@ -154,19 +156,21 @@ export function moveReservation(cluster: Cluster, to: Node): void {
   })
 }
 
+function isCovered(reservation: Hold): boolean {
+  const { ask, account } = entryOf(reservation)
+  const count = ask.terms.gang ? ask.reservedCount : 1
+  return pathOf(account).every((at) => {
+    if (!hasLimit(at)) return true
+    const others = addTo(takenBy(at, false), ask.size.amounts, -count)
+    return allowanceOver(at, others, ask.size.amounts, !!ask.terms.gang) >= count
+  })
+}
+
 /** Drops, newest first, the reservations that a lowered limit no longer covers. */
 export function dropUncovered(cluster: Cluster, pool: Pool): void {
   pool.haveLimitsMoved = false
   for (const hold of [...pool.reservations].reverse()) {
-    if (hold.count === 0) continue
-    const { ask, account } = entryOf(hold)
-    const count = ask.terms.gang ? ask.reservedCount : 1
-    const isCovered = pathOf(account).every((at) => {
-      if (!hasLimit(at)) return true
-      const others = addTo(takenBy(at, false), ask.size.amounts, -count)
-      return allowanceOver(at, others, ask.size.amounts, !!ask.terms.gang) >= count
-    })
-    if (!isCovered) dropHolds(cluster, [hold])
+    if (hold.count > 0 && !isCovered(hold)) dropHolds(cluster, [hold])
   }
   for (const { node } of [...pool.claims]) settleClaims(cluster, node)
 }

@@ -13,6 +13,7 @@ import { appDueMs } from './deadlines.ts'
 import type { AppFact, AppRecord, AskFact, AskRecord, HoldKind, JobRecord } from './facts.ts'
 import { charge, noteRefund, shiftHold } from './ledger.ts'
 import { type Hold, holdsOn, type Node } from './node.ts'
+import type { Pool } from './pool.ts'
 import { noteNews } from './pool.ts'
 
 const TOTAL_OF = { succeeded: 'appsSucceeded', failed: 'appsFailed', killed: 'appsKilled' } as const
@@ -126,7 +127,8 @@ function changeApp(cluster: Cluster, app: App, change: Partial<AppRecord>): void
   for (const account of app.accounts) {
     reorder(account)
     account.pool.demandVersion++
-    account.pool.needsPass = account.pool.needsReview = true
+    account.pool.haveLimitsMoved ||= isMove
+    noteReordered(account.pool)
   }
   counters.nextEpoch = Math.max(counters.nextEpoch, app.epoch + 1)
   cluster.timers.ringBy(app, appDueMs(cluster, app))
@@ -209,12 +211,18 @@ export function applyAskFact(cluster: Cluster, fact: AskFact): void {
   }
 }
 
+/** Priorities decide who is next, who may preempt, and who is kept back for a larger ask. */
+function noteReordered(pool: Pool): void {
+  pool.needsPass = pool.needsReview = true
+  pool.holdingBack.forEach(noteRefund)
+}
+
 function setPriority(cluster: Cluster, ask: Ask, priority: number): void {
   const increases = [...(ask.app.increases ?? [])].filter(({ grows }) => grows?.ask === ask)
   for (const each of [ask, ...increases]) {
     each.priority = priority
     syncEntries(cluster, each)
-    for (const { account } of each.entries) account.pool.needsPass = true
+    for (const { account } of each.entries) noteReordered(account.pool)
   }
 }
 

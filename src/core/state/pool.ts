@@ -46,6 +46,8 @@ export class Pool {
   shapesMade = 0
   /** Accounts that are shut or have parked entries. */
   readonly blocked = new Set<Account>()
+  /** Accounts that may be keeping asks back for a larger one. */
+  readonly holdingBack = new Set<Account>()
   readonly elastic = new Map<Account, ElasticLeaf>()
   readonly reservations = new Set<Hold>()
   readonly claims = new Set<Hold>()
