@@ -157,7 +157,7 @@ test('the JSON reader agrees with JSON.parse, and otherwise only refuses', async
 test('nothing is stored for a cluster that is unknown, or whose configuration is refused', async () => {
   const known = clusterFiles(server)
   const ghost = tenant.at('/v1/clusters/ghost')
-  expect((await ghost.send('GET', '/nodes')).status).toBe(404)
+  expect((await ghost.send('GET', '/nodes')).body.detail).toContain('no cluster "ghost"')
   expect((await ghost.send('POST', '/nodes/n1/sync')).status).toBe(404)
   await expect(ghost.socket('/nodes/n1/sync')).rejects.toMatchObject({ status: 404 })
   expect(

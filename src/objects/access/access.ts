@@ -21,15 +21,29 @@ interface Stored {
 
 const STORAGE_KEY = 'access'
 
+export function noSuchCluster({ name = '' }: DurableObjectId): Refusal {
+  const cluster = JSON.stringify(name.slice(name.indexOf('/') + 1))
+  return new Refusal(
+    'notFound',
+    `no cluster ${cluster}: check its name, or have an admin create it`,
+  )
+}
+
 /** Judges a cluster's callers by its tenant's policy, and makes its app and node tokens. */
 export class Access {
   readonly shares: Shares
+  readonly #id: DurableObjectId
   readonly #storage: SyncKvStorage
   readonly #signingKey: string
   readonly #rate = new RequestRate()
   #state: { membership: Membership; judge: Judge } | undefined
 
-  constructor(storage: DurableObjectStorage, env: Env, usageOf: (quota: SharedQuota) => number) {
+  constructor(
+    { id, storage }: DurableObjectState,
+    env: Env,
+    usageOf: (quota: SharedQuota) => number,
+  ) {
+    this.#id = id
     this.#storage = storage.kv
     this.#signingKey = env.HEDDLE_SIGNING_KEY ?? ''
     const stored = storage.kv.get<Stored>(STORAGE_KEY)
@@ -123,6 +137,6 @@ export class Access {
 
   #enrolled(): { membership: Membership; judge: Judge } {
     if (this.#state) return this.#state
-    throw new Refusal('notFound', 'no such cluster: check its name, or have an admin create it')
+    throw noSuchCluster(this.#id)
   }
 }

@@ -1,5 +1,5 @@
 import { Refusal } from '../../protocol/problems.ts'
-import { Access } from '../access/access.ts'
+import { Access, noSuchCluster } from '../access/access.ts'
 import type { SharedQuota } from '../access/shares.ts'
 import type { Env } from '../env.ts'
 import { Host } from './host.ts'
@@ -128,9 +128,7 @@ export class Loader {
 
   #recover(): Host {
     if (this.#unreadable && Date.now() < this.#unreadable.untilMs) throw this.#unreadable.refusal
-    if (!this.exists) {
-      throw new Refusal('notFound', 'no such cluster: check its name, or have an admin create it')
-    }
+    if (!this.exists) throw noSuchCluster(this.#state.id)
     const { storage } = this.#state
     try {
       // The transaction undoes a migration of data that then proves unreadable.
@@ -145,7 +143,7 @@ export class Loader {
   }
 
   #newAccess(): Access {
-    return new Access(this.#state.storage, this.#env, (quota) => this.#usageOf(quota))
+    return new Access(this.#state, this.#env, (quota) => this.#usageOf(quota))
   }
 
   #usageOf(quota: SharedQuota): number {

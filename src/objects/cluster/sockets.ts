@@ -2,24 +2,12 @@ import { appWaitLimitMs, hearFromApp, hearFromNode, nodeWaitLimitMs } from '../.
 import { refusalAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
-import type { Caller } from '../../protocol/tokens.ts'
+import { type Attachment, attachmentOf, type SocketOpening, setAttachment } from './attachment.ts'
 import { answerWaiting, type Call, exchange, refuse } from './exchange.ts'
 import type { Host } from './host.ts'
 import { goneRefusal } from './ownership.ts'
 import { closeSocket, readMessage, sendAnswer } from './socket-messages.ts'
 import { epochOf, keyOf, type Target } from './target.ts'
-
-/** Who opened a socket, and for what. */
-export interface SocketOpening {
-  caller: Caller
-  target: Target
-}
-
-/** Kept on the socket, so that it outlives a hibernation and takes none of the heap. */
-interface Attachment extends SocketOpening {
-  /** The call that waits `untilEvent`. */
-  parked?: { id: number | undefined; askIds: string[] } | undefined
-}
 
 const TAG_LENGTH = 256
 /** An attachment holds 16 KiB, at up to two bytes a character, with the caller's claims. */
@@ -50,7 +38,7 @@ export class Sockets {
     const stalest = others.length >= LIMITS.socketsPerTarget && this.#stalest(others)
     const { 0: client, 1: server } = new WebSocketPair()
     this.#state.acceptWebSocket(server, [tagOf(target)])
-    server.serializeAttachment({ caller, target } satisfies Attachment)
+    setAttachment(server, { caller, target })
     this.count++
     this.#host.store.meta.set('hasSockets', true)
     if (stalest) this.#close(...stalest, new Refusal('conflict', 'a newer socket took its place'))
@@ -153,13 +141,13 @@ export class Sockets {
     const attachment = attachmentOf(socket)
     if (!attachment || JSON.stringify(parked.askIds).length > PARKED_ASKS_LENGTH) return false
     this.#answerParked(socket, attachment)
-    socket.serializeAttachment({ ...attachment, parked })
+    setAttachment(socket, { ...attachment, parked })
     return true
   }
 
   #answerParked(socket: WebSocket, { parked, ...opening }: Attachment, refusal?: Refusal): void {
     if (!parked) return
-    socket.serializeAttachment(opening)
+    setAttachment(socket, opening)
     const call = this.#callOn(socket, opening, parked.id)
     if (refusal) refuse(this.#host, call, refusal)
     else answerWaiting(this.#host, call, parked.askIds)
@@ -174,7 +162,7 @@ export class Sockets {
   /** Ends the socket's timed waits and, if it was its target's last line, tells the core. */
   #release(socket: WebSocket, { caller, target }: Attachment, refusal: Refusal): void {
     const host = this.#host
-    socket.serializeAttachment(null)
+    setAttachment(socket, null)
     host.waiters.refuse((waiter) => (waiter.socket === socket ? refusal : undefined), keyOf(target))
     const epoch = epochOf(host.cluster, target)
     if (epoch === undefined || (caller.subject?.epoch ?? epoch) !== epoch) return
@@ -190,7 +178,7 @@ export function closeAll(state: DurableObjectState, refusal: Refusal): void {
   for (const socket of state.getWebSockets()) {
     const parked = attachmentOf(socket)?.parked
     if (parked) sendAnswer(socket, refusalAnswer(refusal), parked.id, undefined)
-    socket.serializeAttachment(null)
+    setAttachment(socket, null)
     closeSocket(socket, refusal)
   }
 }
@@ -198,9 +186,4 @@ export function closeAll(state: DurableObjectState, refusal: Refusal): void {
 /** Ids that are too long for a tag share one, and their attachments tell them apart. */
 function tagOf(target: Target): string {
   return encodeURIComponent(keyOf(target).toWellFormed()).slice(0, TAG_LENGTH)
-}
-
-/** Null once the socket is being closed. */
-function attachmentOf(socket: WebSocket): Attachment | null {
-  return socket.deserializeAttachment()
 }

@@ -1,4 +1,4 @@
-import type { SocketOpening } from '../../objects/cluster/sockets.ts'
+import type { SocketOpening } from '../../objects/cluster/attachment.ts'
 import type { Target } from '../../objects/cluster/target.ts'
 import { openAnswer } from '../../protocol/answer.ts'
 import { AllocateReply, AllocateRequest } from '../../protocol/apps.ts'
