@@ -92,7 +92,7 @@ async function buildCli(outdir) {
   await rm(outdir, { recursive: true, force: true })
   await build({
     ...COMMON,
-    entryPoints: { heddle: 'src/cli/main.ts' },
+    entryPoints: { heddle: 'src/cli/main.ts', keeper: 'src/agent/keeper-main.ts' },
     outdir,
     platform: 'node',
     target: 'node20',

@@ -9,7 +9,8 @@ import { type Running, Sandbox } from '../../test/support/serve.ts'
 import { heddleBin } from '../../test/support/server.ts'
 
 const RUNS = 21
-const SETTLE_MS = 3000
+/** Long enough for the keeper to be let go. */
+const SETTLE_MS = 7000
 const TICKS_PER_SECOND = Number(execFileSync('getconf', ['CLK_TCK']))
 
 const { values, positionals } = parseArgs({
@@ -110,9 +111,10 @@ async function array(servePid: number): Promise<void> {
   }
 }
 
+/** After some work, since an agent that has never run a task is smaller. */
 async function idle(): Promise<void> {
   await withAgent([], async (pid) => {
-    await timeMs(() => box.start(['run', '--', 'echo', 'warm']))
+    await timeMs(() => box.start(['run', '--array', '1000', '--', 'echo']))
     await sleep(SETTLE_MS)
     const pids = [pid, ...childrenOf(pid)]
     const spanMs = Number(values['idle-seconds']) * 1000
@@ -120,9 +122,7 @@ async function idle(): Promise<void> {
     await sleep(spanMs)
     const percent = (((cpuMs(pids) - beforeMs) / spanMs) * 100).toFixed(2)
     const mb = pids.reduce((sum, one) => sum + residentMb(one), 0).toFixed(0)
-    console.log(
-      `idle agent and keeper: ${mb} MB resident (target 80), ${percent}% of a core (target 1)`,
-    )
+    console.log(`idle agent: ${mb} MB resident (target 80), ${percent}% of a core (target 1)`)
   })
 }
 

@@ -11,6 +11,17 @@ export interface Account {
   ids?: { uid: number; gid: number; groups: number[] } | undefined
 }
 
+export interface Invocation {
+  command: string[]
+  env: Record<string, string>
+}
+
+interface SpawnArguments {
+  program: string
+  args: string[]
+  options: { env: Record<string, string>; uid?: number; gid?: number }
+}
+
 /** The account that a submitter's tasks run as, or else the agent's trials. Rejects if there is none. */
 export type AccountFinder = (submitter: string | undefined) => Promise<Account>
 
@@ -31,6 +42,27 @@ export async function accountFinder(runAs: string | undefined): Promise<AccountF
   const common = await lookUp(isSubmitter || runAs === undefined ? 'nobody' : runAs)
   const own = remembering(submittersAccount)
   return async (submitter) => (isSubmitter && submitter !== undefined ? own(submitter) : common)
+}
+
+/** How to have `spawn` run a command as an account. */
+export function asAccount({ ids }: Account, { command, env }: Invocation): SpawnArguments {
+  const [program = '', ...args] = command
+  if (!ids) return { program, args, options: { env } }
+  const { uid, gid, groups } = ids
+  if (groups.every((group) => group === gid)) return { program, args, options: { env, uid, gid } }
+
+  // Node cannot give a child further groups. setpriv can, but starts as root, so the variables pass
+  // it under harmless names, and env restores them without their showing in any command line.
+  const hidden = Object.entries(env).map((pair, index) => [`V${index}`, pair.join('=')])
+  const restore = `-i -- ${hidden.map(([name]) => `\${${name}}`).join(' ')}`
+  const rights = [`--reuid=${uid}`, `--regid=${gid}`, `--groups=${groups.join(',')}`]
+  // env would take a program with "=" in its name for one more variable.
+  const guard = program.includes('=') ? ['/usr/bin/setpriv', '--'] : []
+  return {
+    program: '/usr/bin/setpriv',
+    args: [...rights, '/usr/bin/env', '-S', restore, ...guard, ...command],
+    options: { env: Object.fromEntries(hidden) },
+  }
 }
 
 function ownName(): string {

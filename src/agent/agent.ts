@@ -54,7 +54,7 @@ export class Agent {
     let runner: Runner | undefined
     const [machine, site] = await Promise.all([
       discover(options, options.note),
-      openSite(options, (name) => runner?.refresh(name)),
+      openSite(options, (id) => runner?.refresh(id)),
     ])
     const agent = new Agent(options, site, machine)
     runner = agent.#runner

@@ -5,9 +5,9 @@ import { unreachable } from '../client/errors.ts'
 import { LIMITS } from '../protocol/limits.ts'
 import { formatQuantity } from '../protocol/units.ts'
 import type { Account } from './accounts.ts'
-import { failureOf, spawnAs } from './keeper.ts'
 import type { Membership } from './membership.ts'
 import type { Task } from './task.ts'
+import { runAs } from './tool.ts'
 
 // Both directions run `tar` as the task's user, so no path or link reaches what the task could not.
 
@@ -33,7 +33,8 @@ export function fetchUpload(
   upload: string,
   account: Account,
 ): Promise<void> {
-  const { signal } = task.stopping
+  task.download = new AbortController()
+  const { signal } = task.download
   return membership.persist(async (client, node) => {
     const response = await client.with({ signal }).openUpload(node, task.record.id, upload)
     async function* download(): AsyncGenerator<Uint8Array> {
@@ -44,8 +45,7 @@ export function fetchUpload(
       }
     }
     // With -i, tar reads its input to the end, so the pipe never breaks on the closing padding.
-    const tar = spawnAs(account, ['tar', '-xiof', '-', '-C', task.directory])
-    const failure = failureOf(tar)
+    const { child: tar, failure } = runAs(account, ['tar', '-xiof', '-', '-C', task.directory])
     const limit = atMost(LIMITS.unpackedBytes, 'it unpacks to')
     await pipeline(download, createGunzip(), limit, tar.stdin, { signal }).catch(async (error) => {
       if (error.code !== 'EPIPE' && error.code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error
@@ -63,8 +63,15 @@ export async function sendOutputs(
   const { id, outputs = [], account, cwd, cwdErrno, pid, failure } = task.record
   if (outputs.length === 0 || !account || !pid || failure) return true
   const base = cwd === undefined || cwdErrno ? task.directory : cwd
-  const tar = spawnAs(account, ['tar', '-czf', '-', '-C', base, '--', ...outputs])
-  const complaint = failureOf(tar)
+  const { child: tar, failure: complaint } = runAs(account, [
+    'tar',
+    '-czf',
+    '-',
+    '-C',
+    base,
+    '--',
+    ...outputs,
+  ])
   try {
     await pipeline(
       tar.stdout,

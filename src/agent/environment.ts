@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { type AddressInfo, createServer } from 'node:net'
 import type { NodeEvent } from '../protocol/nodes.ts'
-import type { Account } from './accounts.ts'
+import type { Account, Invocation } from './accounts.ts'
 import { MARKER } from './processes.ts'
 
 export type LaunchEvent = Extract<NodeEvent, { type: 'launch' }>
@@ -65,11 +65,6 @@ export function taskEnvironment(
 
 /** These would run the submitter's code inside the wrapper, before it has confined anything. */
 const STEERS_WRAPPER = /^(?:LD_\w+|BASH_.+|ENV|SHELLOPTS|PS4|GCONV_PATH)$/
-
-interface Invocation {
-  command: string[]
-  env: Record<string, string>
-}
 
 /** Puts the site's wrapper before the command, and names the variables for it to pass on. */
 export function wrap(wrapper: string[], { command, env }: Invocation): Invocation {

@@ -6,9 +6,9 @@ import {
   taskEnvironment,
   wrap,
 } from './environment.ts'
-import { failureOf, spawnAs } from './keeper.ts'
 import type { Site } from './site.ts'
 import type { Task } from './task.ts'
+import { runAs } from './tool.ts'
 
 export const TRIAL_NAME = 'trial'
 const TRIAL_WITHIN_MS = 60_000
@@ -23,23 +23,24 @@ export async function launchTask(
   const ports = launch.ports?.length ? await pickPorts(launch.ports, takenPorts) : undefined
   task.record.ports = ports
   const account = await site.findAccount(launch.user)
-  // From here on it has a record, so no later agent starts it again.
+  // A download is long enough for the agent to be restarted in, and the next must know of it.
   if (launch.upload) task.store(task.record)
   site.workDir.makeTaskDir(task.name, account)
-  if (launch.upload) {
+  if (launch.upload && !task.isStopped) {
     await fetchUpload(site.membership, task, launch.upload, account).catch(({ message }: Error) => {
       throw new Error(`cannot unpack the upload: ${message}`)
     })
   }
-  const keeper = await site.keeper()
-  task.stopping.signal.throwIfAborted()
+  if (task.isStopped) throw new Error('it was stopped before it started')
 
-  const { name, directory } = task
+  const { directory, recordPath, logDir, record } = task
   const env = taskEnvironment(launch, { ...placement(site, directory), account, ports })
   const invocation = wrap(site.wrapper, { command: launch.command, env })
   const program = invocation.command[0]?.slice(0, 256)
-  task.store({ ...task.record, account, program, keeper: keeper.identity })
-  keeper.spawn({ name, account, directory, cwd: task.record.cwd ?? directory, ...invocation })
+  const order = { id: record.id, account, cwd: record.cwd, directory, recordPath, logDir }
+  site.keeper.spawn({ ...order, ...invocation }, (keeper) =>
+    task.store({ ...record, account, program, keeper }),
+  )
 }
 
 /** Takes `true` through the steps of a launch that are this machine's own. Gives why it failed. */
@@ -54,11 +55,11 @@ export async function trialLaunch(site: Site): Promise<string | undefined> {
       { ...placement(site, directory), account },
     )
     const { command, env: wrapped } = wrap(site.wrapper, { command: ['true'], env })
-    const tool = spawnAs(account, command, wrapped)
+    const { child: tool, failure } = runAs(account, command, wrapped)
     tool.stdin.end()
     tool.stdout.resume()
     const timer = setTimeout(() => tool.kill('SIGKILL'), TRIAL_WITHIN_MS)
-    return await failureOf(tool).finally(() => clearTimeout(timer))
+    return await failure.finally(() => clearTimeout(timer))
   } catch (error) {
     return (error as Error).message
   } finally {

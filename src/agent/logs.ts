@@ -1,14 +1,14 @@
 import { LIMITS } from '../protocol/limits.ts'
 import type { LogWrite } from '../protocol/logs.ts'
 import type { Membership } from './membership.ts'
-import { type Piece, Spool } from './spool.ts'
+import { type Piece, SpoolReader } from './spool.ts'
 import type { Task } from './task.ts'
 
 /** Room for the keeper's largest frame. */
 const LEAST_ROOM_BYTES = 2 ** 17
 
 interface Source {
-  spool: Spool
+  spool: SpoolReader
   noticeBytes: number
   /** Called once all of its output has been sent. */
   onDrained?: () => void
@@ -28,7 +28,7 @@ export class LogShipper {
   }
 
   follow(task: Task): void {
-    this.#sources.set(task, { spool: new Spool(task.logDir), noticeBytes: 0 })
+    this.#sources.set(task, { spool: new SpoolReader(task.logDir), noticeBytes: 0 })
   }
 
   /** Resolves once the service has the last of a task's output. A silent task waits for no one. */

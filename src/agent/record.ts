@@ -33,10 +33,12 @@ export interface TaskRecord {
   // Written by the keeper.
   pid?: number
   /** Why `cwd` could not be entered. */
-  cwdErrno?: number
-  failure?: { step: 'fork' | 'account' | 'directory' | 'exec'; errno: number }
-  /** As wait(2) gives it. */
-  status?: number
+  cwdErrno?: number | undefined
+  /** Why it could not be started. */
+  failure?: { errno?: number | undefined; message?: string } | undefined
+  exitCode?: number
+  /** Its process group had other members when it ended. */
+  hasLeftGroup?: boolean
 }
 
 export function appendRecord(path: string, fields: Partial<TaskRecord>): void {

@@ -101,8 +101,8 @@ export class Runner {
   }
 
   /** The keeper says that a task has ended. */
-  refresh(name: string): void {
-    this.#tasks.get(decodeURIComponent(name))?.refresh()
+  refresh(id: string): void {
+    this.#tasks.get(id)?.refresh()
   }
 
   /** The service has stored the exit. */
@@ -153,8 +153,7 @@ export class Runner {
     else {
       launchTask(this.#parts.site, task, event, this.#takenPorts).then(
         () => this.#announceSoon(task),
-        ({ message }: Error) =>
-          task.abandon(task.stopping.signal.aborted ? undefined : 'launchFailed', message),
+        ({ message }: Error) => task.abandon(task.isStopped ? undefined : 'launchFailed', message),
       )
     }
     void this.#seeThrough(task)
@@ -166,7 +165,7 @@ export class Runner {
     const { record } = task
     await task.ended
     this.#announce(task)
-    const wasStopped = record.killAtMs !== undefined || record.warnedUntilMs !== undefined
+    const wasStopped = task.isStopped || record.warnedUntilMs !== undefined
     await task.endLeftovers()
     const isSent = await sendOutputs(
       site.membership,

@@ -11,6 +11,8 @@ export interface SiteOptions {
   client: HeddleClient
   name?: string | undefined
   workDir: string
+  /** Rejects if another agent holds the directory. */
+  lock(directory: string): Promise<unknown>
   runAs?: string | undefined
   /** Words to put before every command. */
   wrapper: string[]
@@ -22,35 +24,21 @@ export interface Site {
   membership: Membership
   findAccount: AccountFinder
   wrapper: string[]
-  /** Starts another if the last was killed. */
-  keeper(): Promise<Keeper>
+  keeper: Keeper
 }
 
 export async function openSite(
   options: SiteOptions,
-  onTaskEnd: (name: string) => void,
+  onTaskEnd: (id: string) => void,
 ): Promise<Site> {
   const wrapper = options.wrapper.map((word, index) => (index === 0 ? findProgram(word) : word))
   const findAccount = await accountFinder(options.runAs)
   const stateDir = makeStateDir(options.workDir)
-
-  let current: Promise<Keeper> | undefined
-  function keeper(): Promise<Keeper> {
-    const onGone = (): void => {
-      current = undefined
-      keeper().catch(() => {})
-    }
-    current ??= Keeper.start(stateDir, { onTaskEnd, onGone }).catch((error) => {
-      current = undefined
-      throw error
-    })
-    return current
-  }
-  await keeper()
-
+  await options.lock(stateDir)
   const { ids } = await findAccount(undefined)
   const workDir = new WorkDir(stateDir, Boolean(ids?.uid))
   const membership = new Membership(options.client, workDir, options.name)
+  const keeper = new Keeper(workDir.pipesDir, onTaskEnd)
   return { workDir, membership, findAccount, wrapper, keeper }
 }
 

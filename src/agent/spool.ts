@@ -1,4 +1,13 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, rmSync } from 'node:fs'
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readSync,
+  rmSync,
+} from 'node:fs'
 import { LIMITS } from '../protocol/limits.ts'
 import type { LogStream } from '../protocol/logs.ts'
 
@@ -11,12 +20,48 @@ export interface Piece {
 
 /** A frame is a byte for the stream, a double for the offset, four bytes of length, and the data. */
 const HEADER_BYTES = 13
+export const FRAME_BYTES = 2 ** 16
+const SEGMENT_BYTES = 2 ** 20
+const SEGMENTS_KEPT = LIMITS.logStreamBytes / SEGMENT_BYTES
+
+/** Stores a task's output in numbered segments. A silent task gets no file. */
+export class SpoolWriter {
+  readonly #directory: string
+  readonly #offsets = [0, 0]
+  #segment = 0
+  #segmentBytes = 0
+
+  constructor(directory: string) {
+    this.#directory = directory
+  }
+
+  write(stream: number, data: Buffer): void {
+    const offset = this.#offsets[stream] ?? 0
+    this.#offsets[stream] = offset + data.length
+    const frame = Buffer.allocUnsafe(HEADER_BYTES + data.length)
+    frame.writeUInt32BE(data.length, frame.writeDoubleBE(offset, frame.writeUInt8(stream)))
+    data.copy(frame, HEADER_BYTES)
+    try {
+      if (this.#segmentBytes === 0) {
+        mkdirSync(this.#directory, { recursive: true })
+        rmSync(`${this.#directory}/${this.#segment - SEGMENTS_KEPT}`, { force: true })
+      }
+      appendFileSync(`${this.#directory}/${this.#segment}`, frame)
+      this.#segmentBytes += frame.length
+      if (this.#segmentBytes < SEGMENT_BYTES) return
+    } catch {
+      // On a full disk a frame may be cut short, and then nothing may follow it in that segment.
+    }
+    this.#segment++
+    this.#segmentBytes = 0
+  }
+}
 
 /**
- * Reads the output that the keeper stores in numbered segments. After a restart it begins again at
- * the oldest one, and the service skips what it already has.
+ * Reads what a `SpoolWriter` has stored. After a restart it begins again at the oldest
+ * segment, and the service skips what it already has.
  */
-export class Spool {
+export class SpoolReader {
   /** The last read left output behind. */
   isBehind = false
   readonly #directory: string

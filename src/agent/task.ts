@@ -14,7 +14,7 @@ const BRIEF_MS = 1000
 const DETAIL_LENGTH = 1024
 
 export function describeErrno(errno: number): string {
-  return getSystemErrorMap().get(-errno)?.[1] ?? `error ${errno}`
+  return getSystemErrorMap().get(errno)?.[1] ?? `error ${errno}`
 }
 
 /** One container on this machine: its record, and its processes. */
@@ -23,16 +23,16 @@ export class Task {
   readonly name: string
   readonly directory: string
   readonly logDir: string
+  readonly recordPath: string
   readonly record: TaskRecord
   /** Resolves when its first process has ended, or will never start. */
   readonly ended: Promise<void>
-  /** Aborts when it is told to stop. */
-  readonly stopping = new AbortController()
+  /** Of its upload; a stop aborts it. */
+  download: AbortController | undefined
   hasEnded = false
   /** No process of it should exist any more. */
   isOver = false
 
-  readonly #recordPath: string
   readonly #processes: ProcessTable
   #resolveEnded: () => void = () => {}
   /** False if it ended while no agent watched: its number may be another process's by now. */
@@ -45,7 +45,7 @@ export class Task {
     this.directory = workDir.taskDir(this.name)
     this.logDir = workDir.logDir(this.name)
     this.record = record
-    this.#recordPath = workDir.recordPath(this.name)
+    this.recordPath = workDir.recordPath(this.name)
     this.#processes = processes
     this.ended = new Promise((resolve) => {
       this.#resolveEnded = resolve
@@ -57,9 +57,13 @@ export class Task {
     return this.#ownsPid && !this.isOver ? this.record.pid : undefined
   }
 
+  get isStopped(): boolean {
+    return this.record.killAtMs !== undefined
+  }
+
   /** Throws if the record cannot be written. */
   store(fields: Partial<TaskRecord>): void {
-    appendRecord(this.#recordPath, fields)
+    appendRecord(this.recordPath, fields)
     Object.assign(this.record, fields)
   }
 
@@ -81,8 +85,8 @@ export class Task {
   async adopt(): Promise<void> {
     const { keeper } = this.record
     this.#createdAtMs = -Infinity
-    this.#ownsPid = keeper !== undefined && isAlive(keeper) && this.record.status === undefined
-    if (this.record.killAtMs !== undefined) this.#killAtDeadline()
+    this.#ownsPid = keeper !== undefined && isAlive(keeper) && this.record.exitCode === undefined
+    if (this.isStopped) this.#killAtDeadline()
     this.checkKeeper()
     if (this.#ownsPid && !this.record.pid) await pause(LEFTOVER_GRACE_MS)
     this.refresh()
@@ -92,10 +96,16 @@ export class Task {
   /** Reads what the keeper has written. */
   refresh(): void {
     if (this.hasEnded) return
-    const { pid, cwdErrno, failure, status } = readRecord(this.#recordPath)
-    Object.assign(this.record, { pid: pid ?? this.record.pid, cwdErrno, failure, status })
+    const {
+      pid = this.record.pid,
+      cwdErrno,
+      failure,
+      exitCode,
+      hasLeftGroup,
+    } = readRecord(this.recordPath)
+    Object.assign(this.record, { pid, cwdErrno, failure, exitCode, hasLeftGroup })
     if (pid) for (const name of this.#unsentSignals.splice(0)) this.signal(name)
-    if (status !== undefined) this.#end()
+    if (failure || exitCode !== undefined) this.#end()
   }
 
   /** Without its keeper, a task's output and exit code reach no one, so it is ended. */
@@ -103,8 +113,13 @@ export class Task {
     const { keeper } = this.record
     const isKept = keeper === undefined || isAlive(keeper)
     this.refresh()
-    if (!isKept)
-      this.abandon('nodeLost', 'the machine restarted, or the keeper of the task was killed')
+    if (isKept) return
+    // A keeper that cannot run must count against the node, or tasks would circle for ever.
+    const hasNeverRun = this.#ownsPid && !this.record.pid
+    this.abandon(
+      hasNeverRun ? 'launchFailed' : 'nodeLost',
+      'the machine restarted, or the keeper of the task died',
+    )
   }
 
   /** Ends it with no exit code. */
@@ -131,9 +146,9 @@ export class Task {
   stop(graceMs: number): void {
     const killAtMs = Date.now() + graceMs
     if (this.isOver || killAtMs >= (this.record.killAtMs ?? Infinity)) return
-    if (this.record.killAtMs === undefined) this.signal('SIGTERM')
+    if (!this.isStopped) this.signal('SIGTERM')
     this.update({ killAtMs })
-    this.stopping.abort()
+    this.download?.abort()
     this.#killAtDeadline()
   }
 
@@ -141,11 +156,11 @@ export class Task {
   async endLeftovers(): Promise<void> {
     const { leader, record } = this
     const isBrief = performance.now() - this.#createdAtMs < BRIEF_MS && !record.devices?.length
-    const mayHaveSome = !isBrief || (leader !== undefined && signal(-leader, 0))
+    const mayHaveSome = !isBrief || (leader !== undefined && record.hasLeftGroup !== false)
     while (mayHaveSome && (await this.#processes.census()).has(this.directory)) {
       // A shell dies of the warning at once, while the program under it is still checkpointing.
       const isWarned = Date.now() < (record.warnedUntilMs ?? 0)
-      if (record.killAtMs === undefined && !isWarned) this.stop(LEFTOVER_GRACE_MS)
+      if (!this.isStopped && !isWarned) this.stop(LEFTOVER_GRACE_MS)
       if (Date.now() >= (record.killAtMs ?? Infinity)) this.signal('SIGKILL')
       await pause(LEFTOVER_POLL_MS)
     }
@@ -158,15 +173,12 @@ export class Task {
   }
 
   exitReport(): ContainerReport {
-    const { id, status, failure, program } = this.record
-    let { verdict } = this.record
-    let exitCode =
-      status === undefined ? undefined : status & 127 ? 128 + (status & 127) : status >> 8
+    const { id, failure, program } = this.record
+    let { verdict, exitCode } = this.record
     if (failure) {
-      const isMissing = failure.step === 'exec' && failure.errno === constants.errno.ENOENT
-      const cause = isMissing ? 'not found' : describeErrno(failure.errno)
-      const step = failure.step === 'exec' ? '' : ` (${failure.step})`
-      verdict = { reason: 'launchFailed', detail: `cannot run ${program}: ${cause}${step}` }
+      const isMissing = failure.errno === -constants.errno.ENOENT
+      const cause = isMissing ? 'not found' : (failure.message ?? describeErrno(failure.errno ?? 0))
+      verdict = { reason: 'launchFailed', detail: `cannot run ${program}: ${cause}` }
       exitCode = isMissing ? 127 : 126
     }
     const detail = verdict?.detail?.slice(0, DETAIL_LENGTH)

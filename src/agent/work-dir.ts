@@ -4,6 +4,7 @@ import * as fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import type { Account } from './accounts.ts'
+import { signal } from './processes.ts'
 
 /** What an agent remembers of itself across restarts. No credential is among it. */
 interface Memory {
@@ -24,7 +25,7 @@ const run = promisify(execFile)
 export function makeStateDir(workDir: string): string {
   fs.mkdirSync(workDir, { recursive: true, mode: 0o755 })
   const stateDir = join(fs.realpathSync(workDir), 'state')
-  for (const part of ['records', 'logs', 'outputs']) {
+  for (const part of ['records', 'logs', 'outputs', 'pipes']) {
     fs.mkdirSync(join(stateDir, part), { recursive: true, mode: 0o700 })
   }
   if (!isOwnDirectory(stateDir)) throw new Error(`${stateDir} belongs to another user`)
@@ -34,11 +35,13 @@ export function makeStateDir(workDir: string): string {
 /** The agent's files: `state/` for itself, and a directory for each task. */
 export class WorkDir {
   readonly stateDir: string
+  readonly pipesDir: string
   readonly #memory: Memory
 
   /** Call it with the state directory locked. */
   constructor(stateDir: string, isForOtherUsers: boolean) {
     this.stateDir = stateDir
+    this.pipesDir = join(stateDir, 'pipes')
     const path = join(stateDir, 'agent.json')
     const earlier: Partial<Memory> = fs.existsSync(path) ? readMemory(path) : {}
     const tasksDir = isOwnDirectory(earlier.tasksDir)
@@ -85,20 +88,27 @@ export class WorkDir {
 
   /** Removes a task's record and logs, and its directory unless it holds files worth keeping. */
   async clear(name: string, keepsFiles: boolean): Promise<void> {
-    if (fs.existsSync(this.logDir(name)))
-      fs.rmSync(this.logDir(name), { recursive: true, force: true })
-    fs.rmSync(this.recordPath(name), { force: true })
+    // Off the main thread, since freeing blocks can wait for the disk.
+    const logDir = this.logDir(name)
+    if (fs.existsSync(logDir)) await fs.promises.rm(logDir, { recursive: true, force: true })
     const path = this.taskDir(name)
-    try {
-      fs.rmdirSync(path)
-    } catch {
-      if (!keepsFiles) await removeTree(path)
-      else if (fs.existsSync(path)) fs.lutimesSync(path, new Date(), new Date())
-    }
+    await fs.promises.rmdir(path).catch(({ code }) => {
+      if (code === 'ENOENT') return
+      return keepsFiles ? fs.promises.lutimes(path, new Date(), new Date()) : removeTree(path)
+    })
+    if (fs.existsSync(this.recordPath(name))) await fs.promises.unlink(this.recordPath(name))
   }
 
   /** Removes the directories of tasks that ended over a day ago. */
   async prune(): Promise<void> {
+    for (const name of fs.readdirSync(this.pipesDir)) {
+      const keeperPid = Number.parseInt(name, 10)
+      if (!signal(keeperPid, 0)) fs.rmSync(join(this.pipesDir, name), { force: true })
+    }
+    // A stray's last words, written after its task was cleared.
+    for (const name of fs.readdirSync(this.logDir(''))) {
+      if (!fs.existsSync(this.recordPath(name))) await removeTree(this.logDir(name))
+    }
     // Keeps the cleaners of /var/tmp away from an idle agent's directory.
     fs.utimesSync(this.#memory.tasksDir, new Date(), new Date())
     for (const name of await fs.promises.readdir(this.#memory.tasksDir)) {

@@ -185,9 +185,11 @@ describe.concurrent(IS_ROOT ? 'an agent started as root' : 'an agent started as 
     )
     lab.write('id', '#!/bin/sh\n[ "$3" = ada ] && echo 4321 77 || exec /usr/bin/id "$@"\n')
     await lab.agent(['--run-as', 'submitter'])
-    const script = 'echo $(/usr/bin/id -u) $(/usr/bin/id -G) $HOME $USER'
-    expect(await lab.run(script, { user: 'ada' })).toMatchObject({
-      stdout: '4321 4321 77 /tmp ada\n',
+    const script = '/bin/echo $(/usr/bin/id -u) $(/usr/bin/id -G) $HOME $USER "$ODD" $V0'
+    expect(
+      await lab.run(script, { user: 'ada', launch: { env: { ODD: '$HOME "a  b" \\n#' } } }),
+    ).toMatchObject({
+      stdout: '4321 4321 77 /tmp ada $HOME "a  b" \\n#\n',
     })
     for (const [user, cause] of [
       ['root', 'system'],

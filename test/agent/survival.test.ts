@@ -26,10 +26,12 @@ describe.concurrent('work survives', () => {
     async (signal, context) => {
       const lab = await newLab(context)
       const agent = await lab.agent()
-      const { id, pid } = await startGated(lab)
+      const { id, pid } = await startGated(lab, `echo $PPID >keeper; ${GATED}`)
+      const keeper = await lab.read('keeper')
       await agent.end(signal)
       expect(isRunning(pid)).toBe(true)
       await letEnd(lab, pid)
+      await until(() => !isRunning(keeper))
       await lab.agent()
       expect(await lab.outcome(id)).toMatchObject(RAN_ONCE)
     },

@@ -13,7 +13,9 @@ const variablesIn = (text: string) =>
       .split('\n')
       .map((line) => line.split(/=(.*)/s)),
   )
-const hold = (mib: number, then = 'sleep 60') => `perl -e '$x = "x"; $x x= ${mib} << 20; ${then}'`
+/** dd keeps its buffer while nothing reads it. */
+const hold = (mib: number, meanwhile = 'sleep 60') =>
+  `dd if=/dev/zero bs=${mib}M count=1 | { head -c 1 >/dev/null; ${meanwhile}; }`
 
 describe.concurrent('a task', () => {
   test('gets its arguments untouched, and gives its output and exit code', async (context) => {
@@ -208,8 +210,8 @@ describe.concurrent('memory', () => {
     await lab.agent()
     const resources = { cpu: 1, memory: 64 }
     const [greedy, forking] = await Promise.all([
-      lab.run(`${hold(100)}; true`, { resources }),
-      lab.run(hold(30, 'fork; fork; sleep 1; wait; wait'), { resources }),
+      lab.run(hold(100), { resources }),
+      lab.run('x=$(seq 1500000); for n in $(seq 9); do (sleep 1; :) & done; wait', { resources }),
     ])
     expect(greedy).toMatchObject({ state: 'failed', reason: 'outOfMemory', exitCode: 137 })
     expect(greedy.detail).toMatch(/^it used \d+ MiB of memory and had asked for 64 MiB$/)
@@ -229,7 +231,7 @@ describe.concurrent('memory', () => {
     const lab = await newLab(context, { timeouts: { resize: '2s' } })
     await lab.agent()
     const master = await AppMaster.submit(lab.client, { name: 'grow' })
-    const script = `until [ -e go ]; do sleep 0.05; done; ${hold(80, 'sleep 3; qx(echo held >held); sleep 60')}`
+    const script = `until [ -e go ]; do sleep 0.05; done; ${hold(80, 'sleep 3; echo held >held; sleep 60')}`
     const launch = { command: ['sh', '-c', script], cwd: lab.box.dir }
     master.ask({ id: 'a', resources: { memory: 32 }, launch })
     const heard = []

@@ -17,6 +17,7 @@ import {
   withCommonOptions,
 } from '../options.ts'
 import { note, print, printError, printJsonLine, safe } from '../output/print.ts'
+import { isDataDirInUse, lockDataDir } from '../serve/lock.ts'
 
 interface Options extends CommonOptions {
   name?: string
@@ -87,6 +88,13 @@ async function runAgent(options: Options): Promise<void> {
     client,
     name,
     workDir: options.workDir ?? defaultWorkDir(name ?? hostname()),
+    lock: (directory) =>
+      lockDataDir(directory).catch((error: Error) => {
+        const isTaken = isDataDirInUse(directory)
+        throw isTaken
+          ? new Error(`another agent is using ${directory}: give another --work-dir`)
+          : error
+      }),
     resources: {
       ...resource,
       ...(cpu && { cpu }),
@@ -101,10 +109,6 @@ async function runAgent(options: Options): Promise<void> {
     version: manifest.version,
     note,
     onJoined: (node) => announce(options, node, `${client.cluster} at ${client.http.options.url}`),
-  }).catch((error) => {
-    // The keeper's pipes would hold the process open.
-    printError(describeFailure(error))
-    process.exit(1)
   })
 
   function leave(exitCode: number, cause?: string): never {
