@@ -46,19 +46,14 @@ function compare(
   unit: 'rate' | 'time',
   ours: number,
   tried: Tried,
-  target: number,
+  target?: number,
 ): Line {
+  const goal = target === undefined ? '' : `${target}×`
   const format = unit === 'rate' ? perSecond : inMs
   const [best] = tried.sort(([, a], [, b]) => (unit === 'rate' ? b - a : a - b))
-  if (best === undefined) return [what, '', format(ours), '', `${target}×`]
+  if (best === undefined) return [what, '', format(ours), '', goal]
   const ratio = unit === 'rate' ? ours / best[1] : best[1] / ours
-  return [
-    what,
-    `${format(best[1])} (${best[0]})`,
-    format(ours),
-    `${ratio.toFixed(1)}×`,
-    `${target}×`,
-  ]
+  return [what, `${format(best[1])} (${best[0]})`, format(ours), `${ratio.toFixed(1)}×`, goal]
 }
 
 /** In a process of its own, so that no row is warmed by another. */
@@ -74,7 +69,13 @@ function coreRow(what: string, workload: string, target: number): () => Promise<
     )
     if (what.includes('large') && tried[0]) yarnHeap = `${tried[0][1].heapMb} MB of heap`
     const rates: Tried = tried.map(([scheduler, { rate }]) => [scheduler, rate])
-    return [compare(what, 'rate', coreRate(workload), rates, target)]
+    const line = compare(what, 'rate', coreRate(workload), rates, target)
+    if (!workload.startsWith('fill')) return [line]
+    const backlogRate = coreRate(workload.replace('fill', 'backlog'))
+    return [
+      line,
+      compare('  with every ask waiting before the nodes join', 'rate', backlogRate, rates),
+    ]
   }
 }
 

@@ -1,4 +1,4 @@
-// Usage: node bench/core/rates.ts fill|churn|policies NODES QUEUES APPS ASKS_PER_APP ROUNDS
+// Usage: node bench/core/rates.ts fill|backlog|churn|policies NODES QUEUES APPS ASKS_PER_APP ROUNDS
 // Prints the best round's placements a second, as yarn/Core.java does.
 import type { AskInput } from '../../src/protocol/asks.ts'
 import { containerOf, equalQueues, NODE_CPUS, shuffled, times } from '../workload.ts'
@@ -25,21 +25,19 @@ function asksOf(index: number): AskInput[] {
   }))
 }
 
-/**
- * Every app asks before any node joins, so each placement is chosen among all the apps, as YARN's
- * are. With the nodes there first, each ask would be met at once, which is several times faster.
- */
-function fill(): { rig: Rig; masters: Master[]; rate: number } {
+/** With `isBacklog`, the apps ask before any node joins, so each placement is chosen among them all. */
+function fill(isBacklog: boolean): { rig: Rig; masters: Master[]; rate: number } {
   const userLimit = { minPercent: 25, max: { cpu: nodes * NODE_CPUS } }
   const rig = new Rig(equalQueues(queues, hasPolicies ? { userLimit } : {}))
   const masters = times(apps, (i) =>
     rig.submit(`q${i % queues}`, hasPolicies ? `u${i % 7}` : 'user'),
   )
+  const describe = (i: number): object =>
+    hasPolicies ? { rack: `r${Math.floor(i / RACK_NODES)}`, labels: { model: `m${i % 3}` } } : {}
+  if (!isBacklog) rig.addNodes(nodes, describe)
   const startMs = performance.now()
   for (const [index, master] of masters.entries()) rig.call(master, { asks: asksOf(index) })
-  rig.addNodes(nodes, (i) =>
-    hasPolicies ? { rack: `r${Math.floor(i / RACK_NODES)}`, labels: { model: `m${i % 3}` } } : {},
-  )
+  if (isBacklog) rig.addNodes(nodes, describe)
   if (hasPolicies) rig.advance(10_000)
   rig.collect(masters)
   const rate = (rig.grants * 1000) / (performance.now() - startMs)
@@ -51,7 +49,7 @@ function fill(): { rig: Rig; masters: Master[]; rate: number } {
 
 /** A full cluster with a backlog: one container is released, and another takes its room. */
 function churn(): number {
-  const { rig, masters } = fill()
+  const { rig, masters } = fill(true)
   const held = shuffled(masters.flatMap((master) => master.held.map((id) => ({ master, id }))))
   const before = rig.grants
   const startMs = performance.now()
@@ -62,5 +60,7 @@ function churn(): number {
 }
 
 console.log(
-  Math.round(Math.max(...times(rounds, () => (kind === 'churn' ? churn() : fill().rate)))),
+  Math.round(
+    Math.max(...times(rounds, () => (kind === 'churn' ? churn() : fill(kind === 'backlog').rate))),
+  ),
 )

@@ -18,8 +18,8 @@ export interface Master {
 export class Rig {
   readonly cluster = core.createCluster()
   nowMs = Date.now()
-  /** The longest that one command has held the cluster. */
-  longestMs = 0
+  /** The longest that one command has held the cluster, once this is set to 0. */
+  longestMs: number | undefined
   #nodeCount = 0
 
   constructor(config: ClusterConfig) {
@@ -27,10 +27,11 @@ export class Rig {
   }
 
   run<T extends core.CommandType>(command: core.Command<T> & { type: T }): core.Reply<T> {
-    const startMs = performance.now()
+    const startMs = this.longestMs === undefined ? 0 : performance.now()
     const { reply } = core.handle(this.cluster, command, this.nowMs)
     core.takeChanged(this.cluster)
-    this.longestMs = Math.max(this.longestMs, performance.now() - startMs)
+    if (this.longestMs !== undefined)
+      this.longestMs = Math.max(this.longestMs, performance.now() - startMs)
     return reply
   }
 
@@ -58,7 +59,8 @@ export class Rig {
   }
 
   call(master: Master, changes?: AllocateRequest): AllocateReply {
-    const request = { ...changes, ack: master.ack, seq: changes && ++master.seq }
+    const { asks, release, resize } = changes ?? {}
+    const request = { seq: changes && ++master.seq, ack: master.ack, asks, release, resize }
     const reply = this.run({ type: 'allocate', app: master.id, request })
     master.ack = reply.cursor
     for (const event of reply.events)

@@ -90,14 +90,16 @@ export function appWaitLimitMs(cluster: Cluster): number {
 }
 
 /** Those with new events, a new revision or epoch, or that have gone, since the last call. */
-export function takeChanged({ changedApps, changedNodes }: Cluster): {
-  apps: string[]
-  nodes: string[]
-} {
-  const changed = { apps: [...changedApps], nodes: [...changedNodes] }
-  if (changedApps.size > 0) changedApps.clear()
-  if (changedNodes.size > 0) changedNodes.clear()
+export function takeChanged(cluster: Cluster): { apps: string[]; nodes: string[] } {
+  const changed = { apps: cluster.changedApps.map(taken), nodes: cluster.changedNodes.map(taken) }
+  cluster.changedApps = []
+  cluster.changedNodes = []
   return changed
+}
+
+function taken(caller: { id: string; isChanged: boolean }): string {
+  caller.isChanged = false
+  return caller.id
 }
 
 export function hasAppEvents(cluster: Cluster, id: string): boolean {

@@ -1,5 +1,5 @@
 import type { AllocateReply, AllocateRequest } from '../../protocol/apps.ts'
-import type { AskInput, Launch } from '../../protocol/asks.ts'
+import type { AskInput, AskStatus, Launch } from '../../protocol/asks.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { schedule } from '../placement/pass.ts'
@@ -8,7 +8,7 @@ import { headroomOf } from '../queues/limits.ts'
 import { dropHolds } from '../reservations/holds.ts'
 import { redeem, resize } from '../resize/resize.ts'
 import { appAccount } from '../state/account.ts'
-import { type App, type Container, containerNumber, JOB_ASK } from '../state/app.ts'
+import { type App, type Container, containerNumber, hasEnded, JOB_ASK } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { Rejection, ShelvedAsk } from '../state/facts.ts'
@@ -80,7 +80,9 @@ function newChanges(app: App, request: AllocateRequest): number | undefined {
   if (seq === undefined) {
     throw new Refusal('malformed', `seq: a call with changes needs one; the next is ${nextSeq}`)
   }
-  const changes = digest(JSON.stringify([asks, launch, release, resize, redeem, avoidNodes]))
+  const onlyReleases = itemCount === release.length && avoidNodes === undefined
+  const others = onlyReleases ? '' : JSON.stringify([asks, launch, resize, redeem, avoidNodes])
+  const changes = digest([others, ...release])
   if (seq === nextSeq) return changes
   if (seq === app.seq && changes === app.seqDigest) return undefined
   const fault = seq === app.seq && seq > 0 ? 'was used for other changes' : 'is out of order'
@@ -136,28 +138,34 @@ function applyChanges(
   request: AllocateRequest,
   drafts: AskDraft[],
 ): void {
-  const reject = (rejection: Rejection | undefined): void => {
-    if (rejection !== undefined) record(cluster, ['rejected', app.number, rejection])
-  }
-  const withContainer = (
-    id: string,
-    act: (container: Container) => Rejection | undefined,
-  ): void => {
-    const container = ownContainer(cluster, app, id)
-    const rejection = container === undefined ? unknownContainer(id) : act(container)
-    reject(rejection && { ...rejection, container: id })
-  }
-  if (request.release !== undefined) release(cluster, app, request.release).forEach(reject)
+  if (request.release !== undefined) release(cluster, app, request.release)
   if (request.avoidNodes !== undefined) avoid(cluster, app, request.avoidNodes)
-  for (const draft of drafts) reject(applyDraft(cluster, app, draft))
-  const launchIds = new Map<string, number>()
-  for (const { container: id, ...spec } of request.launch ?? []) {
-    withContainer(id, (container) => launch(cluster, container, spec, launchIds))
+  for (const draft of drafts) reject(cluster, app, applyDraft(cluster, app, draft))
+  if (request.launch !== undefined) {
+    const launchIds = new Map<string, number>()
+    for (const { container: id, ...spec } of request.launch) {
+      actOn(cluster, app, id, (container) => launch(cluster, container, spec, launchIds))
+    }
   }
   for (const { container: id, version, resources } of request.resize ?? []) {
-    withContainer(id, (container) => resize(cluster, container, version, resources))
+    actOn(cluster, app, id, (container) => resize(cluster, container, version, resources))
   }
-  for (const token of request.redeem ?? []) reject(redeem(cluster, app, token))
+  for (const token of request.redeem ?? []) reject(cluster, app, redeem(cluster, app, token))
+}
+
+function reject(cluster: Cluster, app: App, rejection: Rejection | undefined): void {
+  if (rejection !== undefined) record(cluster, ['rejected', app.number, rejection])
+}
+
+function actOn(
+  cluster: Cluster,
+  app: App,
+  id: string,
+  act: (container: Container) => Rejection | undefined,
+): void {
+  const container = ownContainer(cluster, app, id)
+  const rejection = container === undefined ? unknownContainer(id) : act(container)
+  reject(cluster, app, rejection && { ...rejection, container: id })
 }
 
 function ownContainer(cluster: Cluster, app: App, id: string): Container | undefined {
@@ -169,8 +177,7 @@ function unknownContainer(container: string): Rejection {
   return { code: 'unknownContainer', detail: 'this app has no such live container', container }
 }
 
-function release(cluster: Cluster, app: App, ids: string[]): Rejection[] {
-  const rejections: Rejection[] = []
+function release(cluster: Cluster, app: App, ids: string[]): void {
   const containers: Container[] = []
   for (const id of ids) {
     const container = ownContainer(cluster, app, id)
@@ -181,10 +188,9 @@ function release(cluster: Cluster, app: App, ids: string[]): Rejection[] {
     const number = containerNumber(id)
     const hasFinished =
       number > 0 && number < cluster.counters.nextContainer && !cluster.containers.has(number)
-    if (!hasFinished) rejections.push(unknownContainer(id))
+    if (!hasFinished) reject(cluster, app, unknownContainer(id))
   }
   stopAll(cluster, containers, 'released')
-  return rejections
 }
 
 function avoid(cluster: Cluster, app: App, avoidNodes: string[]): void {
@@ -226,17 +232,19 @@ function replyTo(
   shelved: readonly ShelvedAsk[],
 ): AllocateReply {
   const events = app.outbox.page()
-  const asks = named.flatMap(
-    ({ id }) => app.asks.get(id) ?? shelved.find((ask) => ask.id === id) ?? [],
-  )
+  const asks: AskStatus[] = []
+  for (const { id } of named) {
+    const ask = app.asks.get(id) ?? shelved.find((stored) => stored.id === id)
+    if (ask !== undefined) asks.push(statusOf(ask))
+  }
   const pool = mustGet(cluster.pools, app.queue.settings.pool)
   refreshPool(pool)
-  const isGone = !cluster.apps.has(app.number)
+  const isGone = hasEnded(app)
   return {
     seq: app.seq,
     cursor: events.at(-1)?.cursor ?? app.outbox.ackedCursor,
     events,
-    asks: asks.map(statusOf),
+    asks,
     headroom: isGone ? {} : cluster.resources.toResources(headroomOf(appAccount(app, pool))),
   }
 }

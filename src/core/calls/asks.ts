@@ -90,7 +90,7 @@ export function checkDemand(cluster: Cluster, wants: [Size, count: number][], fi
 }
 
 export function launchDigest(launch: Launch): number {
-  return digest(canonical(launch))
+  return digest([canonical(launch)])
 }
 
 /** Hands the launch to the service to store, apart from the facts. Returns its id. */

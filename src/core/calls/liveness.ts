@@ -8,6 +8,7 @@ import type { Node } from '../state/node.ts'
 export function hear(cluster: Cluster, caller: App | Node): void {
   const { nowMs, settings, unwritten } = cluster
   const timeoutMs = caller instanceof App ? settings.appTimeoutMs : settings.nodeTimeoutMs
+  if (caller.heardAtMs === nowMs) return
   caller.heardAtMs = nowMs
   cluster.timers.ringBy(caller, nowMs + timeoutMs)
   if (caller.seenAtMs === nowMs) return

@@ -24,7 +24,7 @@ export function hasWorkLeft(cluster: Cluster): boolean {
 /** Does all that the last command made possible, or as much as `stepsLeft` allows. */
 export function schedule(cluster: Cluster): void {
   do {
-    tendApps(cluster)
+    if (cluster.appsToTend.size > 0) tendApps(cluster)
     if (cluster.mayAdmit) admitApps(cluster)
     if (isOutOfMemory(cluster)) continue
     for (const pool of cluster.pools.values()) {
@@ -62,7 +62,9 @@ function refreshOrder(cluster: Cluster, pool: Pool): void {
 /** Meets the holds on nodes that have changed, and wakes the asks that could use what is left. */
 function takeNews(cluster: Cluster, pool: Pool): void {
   settleHolds(cluster, pool, undefined)
-  for (const node of pool.nodesWithNews.splice(0)) {
+  const nodes = pool.nodesWithNews
+  pool.nodesWithNews = []
+  for (const node of nodes) {
     const { news } = node
     if (node.pool !== pool) continue
     node.news = 'none'

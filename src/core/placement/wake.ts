@@ -1,7 +1,7 @@
 import { allowanceOver, elasticBasis, limitOf, takenBy } from '../queues/limits.ts'
 import type { Account } from '../state/account.ts'
 import type { Node } from '../state/node.ts'
-import type { Pool } from '../state/pool.ts'
+import type { ElasticLeaf, Pool } from '../state/pool.ts'
 import { isZero, NOTHING, timesWithin, zeros } from '../state/vector.ts'
 import { getOrAdd } from '../structures/support.ts'
 import { eventAllowance } from './attempt.ts'
@@ -22,7 +22,9 @@ export function wakeForRoom(node: Node, news: Node['news']): void {
 export function watchUserLimit(user: Account): void {
   if (user.kind !== 'user' || user.queue.settings.userLimit?.minPercent === undefined) return
   const leaf = user.parent as Account
-  const make = (): { users: Set<Account>; basis: string } => ({
+  const make = (): ElasticLeaf => ({
+    demandVersion: leaf.pool.demandVersion,
+    waitingUsers: leaf.waitingUsers,
     users: new Set(),
     basis: elasticBasis(leaf),
   })
@@ -39,6 +41,10 @@ export function noteTaking({ account }: Entry): void {
 /** Brings back what waited for a limit that has room again. */
 export function wakeForLimits(pool: Pool): void {
   for (const [leaf, watch] of pool.elastic) {
+    if (watch.demandVersion === pool.demandVersion && watch.waitingUsers === leaf.waitingUsers)
+      continue
+    watch.demandVersion = pool.demandVersion
+    watch.waitingUsers = leaf.waitingUsers
     const basis = elasticBasis(leaf)
     if (basis === watch.basis) continue
     watch.basis = basis
@@ -49,6 +55,7 @@ export function wakeForLimits(pool: Pool): void {
     }
     if (watch.users.size === 0) pool.elastic.delete(leaf)
   }
+  if (pool.refunded.size === 0) return
   for (const account of pool.refunded) wakeAccount(account)
   pool.refunded.clear()
 }

@@ -65,7 +65,10 @@ function declare(account: Account, above: Amounts, whole: Amounts, maxAbove?: Am
     addTo(sum, child.bounds.guarantee ?? NOTHING, 1)
   })
   const effective = guarantee ?? (isZero(sum) ? undefined : sum)
-  account.bounds = effective || max ? { guarantee: effective, max, limit } : NO_BOUNDS
+  const userMax =
+    queue.settings.userLimit?.max && pool.resources.toLimit(queue.settings.userLimit.max)
+  account.bounds =
+    effective || max || userMax ? { guarantee: effective, max, limit, userMax } : NO_BOUNDS
   account.weight = queue.config.weight ?? 1
   account.demand = undefined
   const { mode } = queue.settings

@@ -1,5 +1,5 @@
 import { CONFIG_DEFAULTS } from '../../protocol/config.ts'
-import { type Account, childrenOf, leafOf, pathOf, userWeight } from '../state/account.ts'
+import { type Account, childrenOf, leafOf, userWeight } from '../state/account.ts'
 import type { Ask } from '../state/app.ts'
 import {
   type Amounts,
@@ -29,7 +29,9 @@ function scaled(amounts: Amounts, factor: number): Amounts {
 export function waitingWeight(leaf: Account): number {
   const { queue } = leaf
   let weight = leaf.waitingUsers
-  for (const [user, own] of Object.entries(queue.settings.userLimit?.weights ?? {})) {
+  const weights = queue.settings.userLimit?.weights
+  if (weights === undefined) return weight
+  for (const [user, own] of Object.entries(weights)) {
     if (leaf.children?.get(user)?.pendingCount) weight += own - 1
   }
   return weight
@@ -37,8 +39,8 @@ export function waitingWeight(leaf: Account): number {
 
 export function userLimitParts(user: Account): UserLimit {
   const leaf = user.parent as Account
-  const { factor, minPercent, max } = leaf.queue.settings.userLimit ?? {}
-  const { guarantee } = leaf.bounds
+  const { factor, minPercent } = leaf.queue.settings.userLimit ?? {}
+  const { guarantee, userMax } = leaf.bounds
   const weight = userWeight(leaf.queue, user.name)
   const isWaiting = user.pendingCount > 0
   let byShare: Amounts | undefined
@@ -49,7 +51,7 @@ export function userLimitParts(user: Account): UserLimit {
     if (part < 1) byShare = scaled(fairShareOf(leaf), part)
   }
   return {
-    max: max && leaf.pool.resources.toLimit(max),
+    max: userMax,
     byFactor: factor && guarantee ? scaled(guarantee, factor * weight) : undefined,
     byShare,
   }
@@ -113,16 +115,17 @@ export function masterAllowance(appAccount: Account, ask: Ask): number {
 /** What an app could still be granted: the least room under its limits and in its pool. */
 export function headroomOf(appAccount: Account): Amounts {
   const { capacity, root } = appAccount.pool
-  const headroom = plus(capacity, takenBy(root, false), -1)
-  for (const account of pathOf(appAccount)) {
+  const headroom = addTo(plus(capacity, root.used, -1), root.reserved, -1)
+  for (let account = appAccount.parent; account !== undefined; account = account.parent) {
     const limit = limitOf(account)
     if (limit === undefined) continue
     const taken = takenBy(account)
-    headroom.forEach((room, i) => {
-      headroom[i] = Math.min(room, limitAt(limit, i) - at(taken, i))
-    })
+    for (let i = 0; i < headroom.length; i++) {
+      headroom[i] = Math.min(at(headroom, i), limitAt(limit, i) - at(taken, i))
+    }
   }
-  return headroom.map((room) => Math.max(0, room))
+  for (let i = 0; i < headroom.length; i++) headroom[i] = Math.max(0, at(headroom, i))
+  return headroom
 }
 
 /** Changes exactly when the elastic limits of the leaf's users do. */

@@ -40,6 +40,7 @@ export function settleHolds(
   if (node === undefined) {
     const gangHold = pool.reservingGang?.holds?.values().next().value
     if (gangHold !== undefined) meet(cluster, gangHold)
+    if (pool.claimsAwaitingHeadroom.size === 0) return
     for (const claim of [...pool.claimsAwaitingHeadroom]) settleHolds(cluster, pool, claim.node)
     return
   }

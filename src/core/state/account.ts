@@ -17,9 +17,16 @@ export interface Bounds {
   max: Amounts | undefined
   /** As enforced: its own maximum, less the parts that are the whole cluster. */
   limit: Amounts | undefined
+  /** `userLimit.max`. */
+  userMax: Amounts | undefined
 }
 
-export const NO_BOUNDS: Bounds = { guarantee: undefined, max: undefined, limit: undefined }
+export const NO_BOUNDS: Bounds = {
+  guarantee: undefined,
+  max: undefined,
+  limit: undefined,
+  userMax: undefined,
+}
 
 // Accounts have one class, to keep the hot loops monomorphic, so the unused heap is shared.
 const NO_ACCOUNTS = new Heap<Account>(compareRanks)

@@ -50,6 +50,7 @@ export class App implements AppRecord {
   shelveAbove = 0
   /** Exact, but kept only in memory; undefined until it calls after a recovery. */
   heardAtMs: number | undefined = undefined
+  isChanged = false
   timer: Timer | undefined = undefined
 
   constructor(record: AppRecord, queue: Queue) {

@@ -20,7 +20,8 @@ const TOTAL_OF = { succeeded: 'appsSucceeded', failed: 'appsFailed', killed: 'ap
 
 export function noteChanged(cluster: Cluster, app: App): void {
   app.revision++
-  cluster.changedApps.add(app.id)
+  if (!app.isChanged) cluster.changedApps.push(app)
+  app.isChanged = true
 }
 
 /** Gives the event its cursor and keeps it for the app master. A job's tasks have none to tell. */
@@ -167,7 +168,7 @@ function removeApp(cluster: Cluster, app: App): void {
   cluster.appsToTend.delete(app)
   cluster.timers.cancel(app)
   cluster.eventCount -= app.outbox.events.length
-  cluster.changedApps.add(app.id)
+  noteChanged(cluster, app)
   if (cluster.settings.halfLifeMs === 0 || app.number % 256 > 0) return
   for (const pool of cluster.pools.values()) forgetPastUse(pool, cluster.nowMs)
 }

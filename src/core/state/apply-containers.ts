@@ -37,7 +37,7 @@ export function addContainer(
   atMs: number,
 ): Container {
   const container = new Container(id, ask, node, appAccount(ask.app, node.pool), atMs)
-  cluster.containers.set(id, container)
+  cluster.containers.add(container)
   container.nodeSlot = node.containers.push(container) - 1
   container.appSlot = ask.app.containers.push(container) - 1
   ask.liveCount++
@@ -78,8 +78,13 @@ export function applyGranted(cluster: Cluster, fact: FactOf<'granted'>): void {
   ask.granted += count
   ask.progressAtMs = nowMs
   endPassing(ask)
+  const { pool } = node
+  const { demandVersion } = pool
+  const isAtHome = ask.entries[0]?.account.pool === pool
   syncEntries(cluster, ask)
   charge(cluster, container, count)
+  // What was pending is now used: demand is as it was, so fair shares need no working out again.
+  if (isAtHome) pool.demandVersion = demandVersion
   if (ask.launch === null) cluster.timers.ringBy(app, launchDueMs(cluster, container))
   noteChanged(cluster, app)
 }
@@ -118,7 +123,7 @@ export function applyFinished(cluster: Cluster, ids: number[], end: ContainerEnd
 function unlink(cluster: Cluster, container: Container): void {
   const { ask, node, nodeSlot, appSlot } = container
   assert(container.increase === undefined, 'a finished container waits for no increase')
-  cluster.containers.delete(container.id)
+  cluster.containers.delete(container)
   cluster.timers.cancel(container)
   ask.liveCount--
   if (container.detail?.warning) node.warnedCount--

@@ -38,13 +38,18 @@ export function applyNodeFact(cluster: Cluster, fact: NodeFact): void {
   }
 }
 
+function noteChanged(cluster: Cluster, node: Node): void {
+  if (!node.isChanged) cluster.changedNodes.push(node)
+  node.isChanged = true
+}
+
 /** Gives the order its cursor and puts it in the node's outbox. */
 export function tellNode(cluster: Cluster, node: Node, order: NodeOrder): void {
   const { outbox } = node
   order.cursor = outbox.nextCursor()
   outbox.events.push(order)
   cluster.eventCount++
-  cluster.changedNodes.add(node.id)
+  noteChanged(cluster, node)
   // A node that reports but never acknowledges must not grow its outbox for ever.
   if (order.cursor % 1024 > 0 || outbox.events.length < 1024) return
   const recent = order.cursor - 10_000
@@ -84,7 +89,7 @@ function removeNode(cluster: Cluster, node: Node): void {
   cluster.unwritten.delete(node)
   cluster.timers.cancel(node)
   cluster.eventCount -= node.outbox.events.length
-  cluster.changedNodes.add(node.id)
+  noteChanged(cluster, node)
 }
 
 function describeChange(
@@ -104,7 +109,7 @@ function changeNode(cluster: Cluster, node: Node, change: Partial<NodeRecord>): 
   timers.ringBy(node, nodeDueMs(cluster, node))
   if (change.drain)
     for (const each of node.containers) timers.ringBy(each, containerDueMs(cluster, each))
-  if (change.epoch !== undefined || change.lostAtMs) cluster.changedNodes.add(node.id)
+  if (change.epoch !== undefined || change.lostAtMs) noteChanged(cluster, node)
   const described = describeChange(change)
   if (described !== undefined) cluster.observer?.nodeChanged(node, described, cluster.nowMs)
 }

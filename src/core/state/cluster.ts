@@ -4,6 +4,7 @@ import type { Result } from '../commands.ts'
 import type { Shape } from '../placement/shapes.ts'
 import { Queue } from '../queues/queue.ts'
 import { type ClusterSettings, clusterSettings } from '../queues/settings.ts'
+import { IdTable } from '../structures/id-table.ts'
 import type { App, Ask, Container } from './app.ts'
 import type { Counters, Fact } from './facts.ts'
 import type { Node } from './node.ts'
@@ -73,7 +74,7 @@ export class Cluster {
   readonly nodeCounts = { running: 0, draining: 0, drained: 0, lost: 0 }
   readonly apps = new Map<number, App>()
   readonly asks = new Map<number, Ask>()
-  readonly containers = new Map<number, Container>()
+  readonly containers = new IdTable<Container>()
   readonly tags = new Map<string, TagCounts>()
   readonly timers = new Timers()
   /** Apps that are not admitted yet, oldest first. */
@@ -94,8 +95,8 @@ export class Cluster {
   passes = 0
 
   // For the service: whom to wake, and whose last-seen time is not written yet.
-  readonly changedApps = new Set<string>()
-  readonly changedNodes = new Set<string>()
+  changedApps: App[] = []
+  changedNodes: Node[] = []
   readonly unwritten = new Set<App | Node>()
   readonly observer: Observer | undefined
 

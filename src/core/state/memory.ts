@@ -9,7 +9,8 @@ const BYTES = {
   app: 1500,
   ask: 350,
   shape: 500,
-  container: 130,
+  container: 110,
+  idPage: 130,
   event: 90,
 }
 /** New things are refused this far short of the limit, so that what is there can still run. */
@@ -23,6 +24,7 @@ export function estimateBytes(cluster: Cluster): number {
     cluster.asks.size * BYTES.ask +
     cluster.shapeCount * BYTES.shape +
     cluster.containers.size * BYTES.container +
+    cluster.containers.pageCount * BYTES.idPage +
     cluster.eventCount * BYTES.event +
     cluster.textBytes
   )

@@ -72,6 +72,7 @@ export class Node implements NodeRecord, Room {
   justFreed = NOTHING
   /** Exact, but kept only in memory; undefined until it calls after a recovery. */
   heardAtMs: number | undefined = undefined
+  isChanged = false
   timer: Timer | undefined = undefined
 
   constructor(record: NodeRecord, pool: Pool, capacity: Size) {

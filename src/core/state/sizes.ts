@@ -1,6 +1,6 @@
 import type { Resources, ResourcesInput } from '../../protocol/scalars.ts'
 import { formatResources, scaleOf, toAmount } from '../../protocol/units.ts'
-import { type Amounts, type Vector, zeros } from './vector.ts'
+import { type Amounts, CPU, GPU, MEMORY, type Vector, zeros } from './vector.ts'
 
 /** An unchanging amount of resources, in both forms. Containers of one size share one. */
 export interface Size {
@@ -69,13 +69,19 @@ export class ResourceTable {
 
   /** Leaves out the amounts that equal `omitted`: zero, or Infinity for a limit. */
   toResources(amounts: Amounts, omitted = 0): Resources {
-    const entries: [string, number][] = []
-    for (let i = 0; i < amounts.length; i++) {
+    // Every reply has some, so the common three are written without a list of entries.
+    let resources: Resources = {}
+    const { [MEMORY]: memory = omitted, [CPU]: cpu = omitted, [GPU]: gpu = omitted } = amounts
+    if (memory !== omitted) resources.memory = memory
+    if (cpu !== omitted) resources.cpu = cpu / scaleOf('cpu')
+    if (gpu !== omitted) resources.gpu = gpu / scaleOf('gpu')
+    for (let i = GPU + 1; i < amounts.length; i++) {
       const name = this.names[i]
       const amount = amounts[i] as number
-      if (name !== undefined && amount !== omitted) entries.push([name, amount / scaleOf(name)])
+      if (name === undefined || amount === omitted) continue
+      resources = { ...resources, [name]: amount / scaleOf(name) }
     }
-    return Object.fromEntries(entries)
+    return resources
   }
 
   describe(amounts: Amounts, omitted = 0): string {

@@ -76,15 +76,15 @@ function addContainers(cluster: Cluster, chunks: Chunks): void {
   const detailed: Container[] = []
   const gangs = new Set<Gang>()
   let rows: number[] = []
-  for (const container of cluster.containers.values()) {
+  cluster.containers.forEach((container) => {
     const { id, ask, node, state, grantedAtMs } = container
     rows.push(id, ask.number, node.number, CONTAINER_STATES.indexOf(state), grantedAtMs)
     if (container.detail !== undefined || container.devices !== undefined) detailed.push(container)
     if (container.gang !== undefined) gangs.add(container.gang)
-    if (rows.length < ROWS_PER_FACT * ROW_LENGTH) continue
+    if (rows.length < ROWS_PER_FACT * ROW_LENGTH) return
     chunks.add(['containers', rows], rows.length * 8)
     rows = []
-  }
+  })
   chunks.add(['containers', rows], rows.length * 8)
   for (const { id, size, devices, detail } of detailed) {
     chunks.add(['container', id, size.resources, devices ?? null, detail ?? null], 300)

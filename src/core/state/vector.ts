@@ -67,10 +67,12 @@ export function timesFit(need: Amounts, room: Amounts): number {
 
 /** How many times `need` can be added to `taken` within `limit`. */
 export function timesWithin(need: Amounts, taken: Amounts, limit: Amounts | undefined): number {
-  return timesFit(
-    need,
-    need.map((_, i) => limitAt(limit, i) - at(taken, i)),
-  )
+  let times = Infinity
+  for (let i = 0; i < need.length; i++) {
+    const amount = need[i] as number
+    if (amount > 0) times = Math.min(times, (limitAt(limit, i) - at(taken, i)) / amount)
+  }
+  return Math.max(0, Math.floor(times))
 }
 
 /** The largest use ÷ whole, over the resources that the whole has. */

@@ -3,7 +3,7 @@ export function assert(condition: unknown, what: string): asserts condition {
   if (!condition) throw new Error(`Broken invariant: ${what}`)
 }
 
-export function mustGet<K, V>(map: ReadonlyMap<K, V>, key: K): V {
+export function mustGet<K, V>(map: { get(key: K): V | undefined }, key: K): V {
   const value = map.get(key)
   if (value === undefined) throw new Error(`Broken invariant: nothing is known as ${key}`)
   return value
@@ -43,13 +43,15 @@ export function canonical(value: unknown): string {
 }
 
 /** 52 bits that tell a repeat from a change. Not for secrets: Web Crypto cannot be synchronous. */
-export function digest(text: string): number {
-  let low = 0x811c9dc5
-  let high = text.length
-  for (let i = 0; i < text.length; i++) {
-    const code = text.charCodeAt(i)
-    low = Math.imul(low ^ code, 0x01000193)
-    high = Math.imul(high + code, 0x5bd1e995) ^ (high >>> 15)
+export function digest(texts: readonly string[]): number {
+  let low = 0x811c9dc5 | 0
+  let high = 0
+  for (const text of texts) {
+    for (let i = 0; i <= text.length; i++) {
+      const code = i < text.length ? text.charCodeAt(i) : -1
+      low = Math.imul(low ^ code, 0x01000193)
+      high = Math.imul(high + code, 0x5bd1e995) ^ (high >>> 15)
+    }
   }
   return (high >>> 12) * 2 ** 32 + (low >>> 0)
 }

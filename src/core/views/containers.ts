@@ -37,7 +37,9 @@ export function listContainers(cluster: Cluster, query: ContainerQuery): List<Co
   const owner = node !== undefined ? cluster.nodesById.get(node) : findApp(cluster, app ?? '')
   const isAll = app === undefined && node === undefined
   return pageOf(
-    isAll ? cluster.containers.values() : (owner?.containers.toSorted((a, b) => a.id - b.id) ?? []),
+    isAll
+      ? cluster.containers.values(after)
+      : (owner?.containers.toSorted((a, b) => a.id - b.id) ?? []),
     query,
     ({ id, ask }) => id > after && (app === undefined || ask.app.id === app),
     describeContainer,
