@@ -43,6 +43,8 @@ function runPass(cluster: Cluster, pool: Pool): void {
   wakeForLimits(pool)
   if (pool.haveLimitsMoved) dropUncovered(cluster, pool)
   takeNews(cluster, pool)
+  // What has just been woken is served below; only what is still unread needs another pass.
+  pool.needsPass = pool.nodesWithNews.length + pool.refunded.size > 0 || pool.haveLimitsMoved
   if (!serveLine(cluster, pool)) pool.needsPass = true
   else if (pool.released.size > 0) {
     for (const node of pool.released) if (node.pool === pool) moveReservation(cluster, node)
