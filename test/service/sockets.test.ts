@@ -139,6 +139,17 @@ test('pings keep a node alive, and without them it is lost and told to sync agai
   expect((await cluster.get('/nodes/pinging')).state).toBe('lost')
 })
 
+test('pings do not keep a socket open past the expiry of its token', async () => {
+  const cluster = await newCluster(tenant, { timeouts: { node: '1s' } })
+  const { token } = await tenant.post('/v1/tokens', { role: 'admin', expiresIn: '2s' })
+  await cluster.node('n1')
+  const socket = await cluster.as(token).socket('/nodes/n1/sync')
+  await socket.call({})
+  const pinging = setInterval(() => socket.send('ping'), 100)
+  expect(await socket.closed).toEqual({ code: 4401, reason: 'tokenExpired' })
+  clearInterval(pinging)
+})
+
 test.each([
   [
     'its token is revoked',

@@ -13,16 +13,39 @@ export interface Attachment extends SocketOpening {
   parked?: { id: number | undefined; askIds: string[] } | undefined
 }
 
-/** App masters call too often to decode theirs each time. Nodes are too many to keep. */
+/** The little that a ping needs. */
+interface Pinger extends Target {
+  expiresAtMs: number
+}
+
+/** App masters call too often to decode theirs each time. Nodes are too many to keep whole. */
 const decoded = new WeakMap<WebSocket, Attachment>()
+const pingers = new WeakMap<WebSocket, Pinger>()
 
 /** Null once the socket is being closed. */
 export function attachmentOf(socket: WebSocket): Attachment | null {
-  return decoded.get(socket) ?? socket.deserializeAttachment()
+  return decoded.get(socket) ?? remember(socket, socket.deserializeAttachment())
+}
+
+export function pingerOf(socket: WebSocket): Pinger | undefined {
+  if (!pingers.has(socket)) attachmentOf(socket)
+  return pingers.get(socket)
 }
 
 export function setAttachment(socket: WebSocket, attachment: Attachment | null): void {
   socket.serializeAttachment(attachment)
-  if (attachment?.target.kind === 'app') decoded.set(socket, attachment)
-  else decoded.delete(socket)
+  remember(socket, attachment)
+}
+
+function remember(socket: WebSocket, attachment: Attachment | null): Attachment | null {
+  if (!attachment) {
+    decoded.delete(socket)
+    pingers.delete(socket)
+    return null
+  }
+  const { kind, id } = attachment.target
+  const expiresAtMs = attachment.caller.expiresAt ?? Number.POSITIVE_INFINITY
+  if (kind === 'app') decoded.set(socket, attachment)
+  if (!pingers.has(socket)) pingers.set(socket, { kind, id, expiresAtMs })
+  return attachment
 }

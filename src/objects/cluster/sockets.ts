@@ -2,7 +2,13 @@ import { appWaitLimitMs, hearFromApp, hearFromNode, nodeWaitLimitMs } from '../.
 import { refusalAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
-import { type Attachment, attachmentOf, type SocketOpening, setAttachment } from './attachment.ts'
+import {
+  type Attachment,
+  attachmentOf,
+  pingerOf,
+  type SocketOpening,
+  setAttachment,
+} from './attachment.ts'
 import { answerWaiting, type Call, exchange, refuse } from './exchange.ts'
 import type { Host } from './host.ts'
 import { goneRefusal } from './ownership.ts'
@@ -83,11 +89,7 @@ export class Sockets {
   }
 
   closeRefused(): void {
-    for (const socket of this.#state.getWebSockets()) {
-      const attachment = attachmentOf(socket)
-      const refusal = attachment && this.#host.refusalOf(attachment.caller)
-      if (attachment && refusal) this.#close(socket, attachment, refusal)
-    }
+    for (const socket of this.#state.getWebSockets()) this.#closeIfRefused(socket)
   }
 
   /** Tells the core when each socket last sent a ping, which the runtime answered by itself. */
@@ -98,14 +100,19 @@ export class Sockets {
       return
     this.#pingsReadAtMs = nowMs
     for (const socket of this.#state.getWebSockets()) {
+      const pinger = pingerOf(socket)
       const pingedAtMs = this.#pingedAtMs(socket)
-      const attachment = pingedAtMs > 0 && attachmentOf(socket)
-      if (!attachment) continue
-      const { caller, target } = attachment
-      const refusal = this.#host.refusalOf(caller)
-      if (refusal) this.#close(socket, attachment, refusal)
-      else (target.kind === 'app' ? hearFromApp : hearFromNode)(cluster, target.id, pingedAtMs)
+      if (!pinger || pingedAtMs === 0) continue
+      const hear = pinger.kind === 'app' ? hearFromApp : hearFromNode
+      if (pinger.expiresAtMs <= nowMs) this.#closeIfRefused(socket)
+      else hear(cluster, pinger.id, pingedAtMs)
     }
+  }
+
+  #closeIfRefused(socket: WebSocket): void {
+    const attachment = attachmentOf(socket)
+    const refusal = attachment && this.#host.refusalOf(attachment.caller)
+    if (attachment && refusal) this.#close(socket, attachment, refusal)
   }
 
   #of(target: Target): [WebSocket, Attachment][] {
