@@ -1,6 +1,6 @@
 import { createWriteStream, openAsBlob, rmSync } from 'node:fs'
 import { pipeline } from 'node:stream/promises'
-import { createGunzip } from 'node:zlib'
+import { createGunzip, gunzipSync } from 'node:zlib'
 import { unreachable } from '../client/errors.ts'
 import { LIMITS } from '../protocol/limits.ts'
 import { formatQuantity } from '../protocol/units.ts'
@@ -54,6 +54,12 @@ export function fetchUpload(
   }, signal)
 }
 
+/** Where none of the paths exists, tar writes only its closing zeros. */
+async function isEmpty(archive: Blob): Promise<boolean> {
+  if (archive.size > 256) return false
+  return archive.size === 0 || gunzipSync(await archive.arrayBuffer()).every((byte) => byte === 0)
+}
+
 /** Sends the paths that the launch named. False if they stay only on this machine. */
 export async function sendOutputs(
   membership: Membership,
@@ -80,7 +86,9 @@ export async function sendOutputs(
     )
     if (await complaint) task.notify(`not all outputs could be read: ${await complaint}`)
     const archive = await openAsBlob(scratchPath)
-    await membership.persist((client, node) => client.putOutput(node, id, archive))
+    if (!(await isEmpty(archive))) {
+      await membership.persist((client, node) => client.putOutput(node, id, archive))
+    }
     return (await complaint) === undefined
   } catch (error) {
     task.notify(`the outputs stay in ${base} on ${membership.name}: ${(error as Error).message}`)

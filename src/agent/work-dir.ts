@@ -148,7 +148,7 @@ function makeTasksDir(workDir: string, isForOtherUsers: boolean): string {
   const path = isReachable ? join(workDir, 'tasks') : fs.mkdtempSync('/var/tmp/heddle-tasks-')
   fs.mkdirSync(path, { recursive: true })
   if (!isOwnDirectory(path)) throw new Error(`${path} belongs to another user`)
-  fs.chmodSync(path, 0o711)
+  fs.chmodSync(path, 0o755)
   return path
 }
 

@@ -210,11 +210,10 @@ describe.concurrent(IS_ROOT ? 'an agent started as root' : 'an agent started as 
     mkdirSync(lab.path('secrets'))
     lab.write('secrets/key', 'hush')
     execFileSync('chmod', ['0', lab.path('secrets/key')])
-    const { id, container, notice } = await lab.run('ln -s secrets link', {
+    const { id, notice } = await lab.run('ln -s secrets link', {
       launch: { outputs: ['link/key'] },
     })
     expect(notice).toMatch(/link\/key: .*Permission denied/)
-    const input = Buffer.from(await (await lab.client.openOutput(id, container!)).arrayBuffer())
-    expect(execFileSync('gunzip', { input }).toString()).not.toContain('hush')
+    expect(await lab.client.listOutputs(id)).toMatchObject({ items: [] })
   })
 })

@@ -1,5 +1,6 @@
 import { homedir, hostname } from 'node:os'
 import { join } from 'node:path'
+import { setFlagsFromString } from 'node:v8'
 import { type Command, InvalidArgumentError } from 'commander'
 import { parse } from 'shell-quote'
 import WebSocket from 'ws'
@@ -32,6 +33,9 @@ interface Options extends CommonOptions {
   wrapper?: string[]
   runAs?: string
 }
+
+/** The agent mostly waits. Left to itself, V8 keeps tens of MB after a burst of tasks. */
+const FRUGAL_V8 = '--optimize-for-size --semi-space-growth-factor=1 --no-opt --no-maglev'
 
 /** Messages are small, and compressing them costs a task more time than it saves. */
 class PlainSocket extends WebSocket {
@@ -71,6 +75,7 @@ export function define(command: Command): void {
 }
 
 async function runAgent(options: Options): Promise<void> {
+  setFlagsFromString(FRUGAL_V8)
   const {
     name,
     cpu,
