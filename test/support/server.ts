@@ -2,10 +2,12 @@ import { randomBytes } from 'node:crypto'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { Workerd } from '../../src/cli/serve/workerd.ts'
+import { Workerd, type WorkerdOptions } from '../../src/cli/serve/workerd.ts'
 import { builtPart } from './build.ts'
 
 type Env = Record<string, string | undefined>
+
+type ServerOptions = Partial<Pick<WorkerdOptions, 'env' | 'workerDir' | 'extraArgs'>>
 
 export interface TestServer {
   url: string
@@ -31,8 +33,8 @@ export function heddleBin(): string {
 }
 
 /** The Worker on real workerd, with no tenants. It sees every `HEDDLE_*` variable in `env`. */
-export async function startServer(options: { env?: Env } = {}): Promise<TestServer> {
-  const workerDir = builtPart('worker')
+export async function startServer(options: ServerOptions = {}): Promise<TestServer> {
+  const { workerDir = builtPart('worker'), extraArgs } = options
   const dataDir = mkdtempSync(join(tmpdir(), 'heddle-server-'))
   const env: Env = {
     PATH: process.env.PATH,
@@ -45,7 +47,14 @@ export async function startServer(options: { env?: Env } = {}): Promise<TestServ
   let output = ''
 
   async function start(): Promise<void> {
-    workerd = new Workerd({ workerDir, dataDir, address: `127.0.0.1:${port}`, env, output: 'pipe' })
+    workerd = new Workerd({
+      workerDir,
+      dataDir,
+      address: `127.0.0.1:${port}`,
+      env,
+      extraArgs,
+      output: 'pipe',
+    })
     for (const stream of [workerd.process.stdout, workerd.process.stderr]) {
       stream?.on('data', (text) => {
         output += text
