@@ -5,6 +5,7 @@ import { fits, timesFit } from '../state/vector.ts'
 import { allowedByAffinity, mayHost, suits } from './constraints.ts'
 import { emptyRoom, roomFor, timesFitIn } from './room.ts'
 import type { Shape } from './shapes.ts'
+import { leastStranding } from './stranding.ts'
 
 /** How many containers go on each node. */
 export type Layout = Map<Node, number>
@@ -26,7 +27,9 @@ function mayGoAnywhere(shape: Shape): boolean {
 export function findNode(shape: Shape): Node | undefined {
   const { index } = shape.pool
   let node: Node | undefined
-  if (shape.isPlain && !shape.terms.spread) {
+  if (shape.need.gpu > 0 && !(shape.places || shape.pinned || shape.terms.spread)) {
+    node = leastStranding(shape)
+  } else if (shape.isPlain && !shape.terms.spread) {
     node = index.tightest(shape.need, shape.accept, shape.acceptCold)
   } else {
     visitNodesWithRoom(shape, (found) => {

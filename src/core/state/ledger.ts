@@ -42,7 +42,10 @@ export function charge(cluster: Cluster, container: Container, count: number): v
   if (ask.terms.tags !== undefined) shiftTags(cluster, ask.terms.tags, node, count)
   addTo(node.free, amounts, -count)
   if (node.reservation !== undefined) node.justFreed = plus(node.justFreed, amounts, -count)
-  if (container.devices !== undefined) shiftDevices(node, node, container, -count)
+  if (container.devices !== undefined) {
+    shiftDevices(node, node, container, -count)
+    addTo(pool.gpuWork, amounts, count)
+  }
   refreshOffer(node)
   reorder(account)
 }

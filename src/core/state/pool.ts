@@ -15,6 +15,9 @@ export interface ElasticLeaf {
   users: Set<Account>
   /** What the limits were made from when they were last looked at. */
   basis: string
+  /** While these two stand, so does the basis. */
+  demandVersion: number
+  waitingUsers: number
 }
 
 /** A set of nodes that the queue tree shares out on its own. Most clusters have just one. */
@@ -36,6 +39,8 @@ export class Pool {
   strainedNodes = 0
   /** Containers with a `maxRuntime`; with none, nothing can be backfilled. */
   timedCount = 0
+  /** All that is held by containers with GPUs. */
+  readonly gpuWork: Vector = zeros()
 
   // What waits.
   readonly shapes = new Map<string, Shape>()
