@@ -41,6 +41,9 @@ export const LIMITS = {
   yarnFileDepth: 64,
   /** The newest apps that one call of YARN's REST list looks through. */
   yarnListedApps: 10_000,
+  /** Of a log to simulate, once it is unpacked. */
+  workloadBytes: 256 * 2 ** 20,
+  simulatedMachines: 50_000,
 
   nodesPerCall: 1000,
   labels: 64,
