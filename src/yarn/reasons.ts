@@ -138,6 +138,7 @@ export const FAIR_REASONS: Reasons = [
 
 /** Whole keys of yarn-site.xml. */
 export const SITE_REASONS: Reasons = [
+  [['yarn.resourcemanager.scheduler.monitor.enable'], 'ignored', 'only CapacityScheduler uses it'],
   [['yarn.acl.enable'], 'changed', 'ACLs are always enforced'],
   [['yarn.admin.acl'], 'unneeded', "a tenant's admin tokens pass every ACL"],
   [['yarn.cluster.max-application-priority'], 'unsupported', 'priorities have no ceiling'],
