@@ -1,6 +1,6 @@
 import type { FinishReason, WarningCause } from '../../protocol/apps.ts'
 import { endTask } from '../jobs/tasks.ts'
-import { reconsider } from '../preemption/claims.ts'
+import { reconsiderOnce } from '../preemption/claims.ts'
 import { withItsGang } from '../preemption/trial.ts'
 import { cancelIncrease, rollBack } from '../resize/resize.ts'
 import { type Container, endsByMs } from '../state/app.ts'
@@ -114,7 +114,7 @@ export function onContainerTimer(cluster: Cluster, container: Container): void {
   } else if (endsByMs(container) <= nowMs) stop(cluster, container, 'timeLimit')
   else if (drainedAtMs(container) <= nowMs) stop(cluster, container, 'drained')
   else if (isPreemptionDue()) {
-    reconsider(cluster, container)
+    reconsiderOnce(cluster, container)
     if (isPreemptionDue()) stop(cluster, container, 'preempted')
   } else if (rollbackAtMs(cluster, container) <= nowMs) rollBack(cluster, container)
   else if (!container.detail?.warning) {

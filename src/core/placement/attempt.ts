@@ -50,7 +50,7 @@ export function attempt(cluster: Cluster, entry: Entry): Outcome {
 }
 
 /** Nothing in line beneath the account fits its limit, or has room held to trade in. */
-function isSpent(account: Account): boolean {
+export function isSpent(account: Account): boolean {
   if (!isZero(account.reserved) || !isZero(account.claimed)) return false
   return allowanceOver(account, takenBy(account), account.smallest as Amounts, false) === 0
 }

@@ -1,10 +1,10 @@
-import { allowanceOver, elasticBasis, limitOf, takenBy } from '../queues/limits.ts'
+import { elasticBasis, limitOf } from '../queues/limits.ts'
 import type { Account } from '../state/account.ts'
 import type { Node } from '../state/node.ts'
 import type { ElasticLeaf, Pool } from '../state/pool.ts'
 import { isZero, NOTHING, timesWithin, zeros } from '../state/vector.ts'
 import { getOrAdd } from '../structures/support.ts'
-import { eventAllowance } from './attempt.ts'
+import { eventAllowance, isSpent } from './attempt.ts'
 import { allowanceAt } from './headroom.ts'
 import { type Entry, makeReady, reopen, unshut } from './line.ts'
 import { writeOffer } from './room.ts'
@@ -62,10 +62,7 @@ export function wakeForLimits(pool: Pool): void {
 
 function wakeAccount(account: Account): void {
   const { app, smallest, parked } = account
-  const isStillSpent =
-    app === undefined
-      ? smallest !== undefined && allowanceOver(account, takenBy(account), smallest, false) === 0
-      : eventAllowance(app) <= 0
+  const isStillSpent = app ? eventAllowance(app) <= 0 : smallest !== undefined && isSpent(account)
   if (!isStillSpent) unshut(account)
   for (const [shape, entries] of parked ?? []) {
     const sample: Entry | undefined = entries.values().next().value

@@ -74,3 +74,14 @@ export function reconsider(cluster: Cluster, victim: Container): void {
   spare(cluster, unit)
   for (const { node } of unit) settleClaims(cluster, node)
 }
+
+/**
+ * At a victim's deadline. Claims that were each sound may together undo one another's grounds, and
+ * would then be made and withdrawn for ever, so a container is reprieved only once.
+ */
+export function reconsiderOnce(cluster: Cluster, victim: Container): void {
+  const { reprieved } = victim.node.pool
+  if (reprieved.has(victim)) return
+  reprieved.add(victim)
+  reconsider(cluster, victim)
+}

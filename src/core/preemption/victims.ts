@@ -1,7 +1,7 @@
 import { allowedByAffinity } from '../placement/constraints.ts'
 import type { Entry } from '../placement/line.ts'
 import { fitsIn, type Room, writeOffer } from '../placement/room.ts'
-import { couldHave, type Layout } from '../placement/search.ts'
+import { couldHave, hasRoom, type Layout } from '../placement/search.ts'
 import { fairShareOf } from '../queues/fair-share.ts'
 import { limitOf, takenBy } from '../queues/limits.ts'
 import { type Account, leafOf, pathOf } from '../state/account.ts'
@@ -53,6 +53,8 @@ export class VictimSearch {
 
   plan(): Plan | undefined {
     const { shape } = this.#entry
+    // With room free, it waits only for a limit that those already leaving will lift.
+    if (!shape.terms.gang && this.#limitsPassed().length === 0 && hasRoom(shape)) return undefined
     const racks = shape.terms.sameRack ? [...shape.pool.racks.values()] : [shape.pool.nodes]
     for (const nodes of racks) {
       while (this.#members < shape.members && this.#placeMember(nodes));
@@ -230,8 +232,8 @@ export class VictimSearch {
 
   #isEnough(node: Node): boolean {
     const room = this.#roomLeft(node)
-    const hasRoom = room !== undefined && fitsIn(room, this.#entry.ask.size.amounts)
-    return hasRoom && this.#limitsPassed().length === 0
+    const fitsHere = room !== undefined && fitsIn(room, this.#entry.ask.size.amounts)
+    return fitsHere && this.#limitsPassed().length === 0
   }
 
   /** For each resource, whether the ask lacks it on this node or under a limit. */

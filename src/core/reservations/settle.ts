@@ -6,15 +6,16 @@ import { limitsInTheWay } from '../placement/headroom.ts'
 import { compareEntries, type Entry, heldUpBy, nextInLine } from '../placement/line.ts'
 import { fitsIn, roomFor } from '../placement/room.ts'
 import { couldHave, findLayout, timesHeld } from '../placement/search.ts'
+import { watchUserLimit } from '../placement/wake.ts'
 import { settleClaims } from '../preemption/claims.ts'
 import { allowanceOver, hasLimit, takenBy } from '../queues/limits.ts'
 import { isMoreUrgent } from '../queues/order.ts'
-import { pathOf } from '../state/account.ts'
+import { type Account, pathOf } from '../state/account.ts'
 import type { Ask } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
 import { type Hold, holdsOn, type Node } from '../state/node.ts'
-import type { Pool } from '../state/pool.ts'
+import { noteNews, type Pool } from '../state/pool.ts'
 import { addTo, fits, NOTHING } from '../state/vector.ts'
 import { roomByMs } from './backfill.ts'
 import { dropHold, dropHolds } from './holds.ts'
@@ -153,6 +154,7 @@ export function moveReservation(cluster: Cluster, to: Node): void {
     if (!isCloser) return false
     dropHold(cluster, hold)
     record(cluster, ['held', ask.number, to.number, 'reservation', 1])
+    noteNews(to, 'room')
     return true
   })
 }
@@ -171,7 +173,10 @@ function isCovered(reservation: Hold): boolean {
 export function dropUncovered(cluster: Cluster, pool: Pool): void {
   pool.haveLimitsMoved = false
   for (const hold of [...pool.reservations].reverse()) {
-    if (hold.count > 0 && !isCovered(hold)) dropHolds(cluster, [hold])
+    if (hold.count === 0) continue
+    // After a recovery or a new configuration, nothing else watches this user's limit yet.
+    if (isCovered(hold)) watchUserLimit(entryOf(hold).account.parent as Account)
+    else dropHolds(cluster, [hold])
   }
   for (const { node } of [...pool.claims]) settleClaims(cluster, node)
 }

@@ -1,6 +1,7 @@
 import type { AppEvent, WarningCause } from '../../protocol/apps.ts'
 import type { Resources } from '../../protocol/scalars.ts'
 import { endPassing, syncEntries } from '../placement/entries.ts'
+import { withItsGang } from '../preemption/trial.ts'
 import { assert, mustGet } from '../structures/support.ts'
 import { appAccount } from './account.ts'
 import { type Ask, Container, containerId, hasEnded, isLeaving } from './app.ts'
@@ -126,7 +127,11 @@ function unlink(cluster: Cluster, container: Container): void {
   cluster.containers.delete(container)
   cluster.timers.cancel(container)
   ask.liveCount--
-  if (container.detail?.warning) node.warnedCount--
+  if (container.detail?.warning) {
+    node.warnedCount--
+    // The rest of its gang may have been warned only for its sake.
+    for (const member of withItsGang(cluster, container)) noteNews(member.node, 'room')
+  }
   const lastOnNode = node.containers.pop() as Container
   if (lastOnNode !== container) {
     node.containers[nodeSlot] = lastOnNode

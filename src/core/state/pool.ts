@@ -4,7 +4,7 @@ import type { PastUse } from '../queues/past-use.ts'
 import type { Queue } from '../queues/queue.ts'
 import { FitTree } from '../structures/fit-tree.ts'
 import { Account } from './account.ts'
-import type { Ask } from './app.ts'
+import type { Ask, Container } from './app.ts'
 import type { Hold, Node } from './node.ts'
 import type { ResourceTable, Size } from './sizes.ts'
 import type { Timer } from './timers.ts'
@@ -88,6 +88,7 @@ export class Pool {
   needsReview = false
   reviewNotBeforeMs = 0
   reviewRound = 0
+  readonly reprieved = new WeakSet<Container>()
   victimCursor: Iterator<Node> = this.nodes.values()
   timer: Timer | undefined = undefined
 
