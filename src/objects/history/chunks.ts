@@ -111,17 +111,22 @@ export class Chunks {
 
   /** Oldest first. With `app`, only the chunks that speak of it. */
   list(app?: string): ChunkEntry[] {
-    return this.#sql
-      .exec<ChunkEntry>(
-        `SELECT min(id) AS key, at AS atMs, low, high, sum(length(body)) AS bytes
-         FROM history_chunks WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR instr(apps, ?3))
-         GROUP BY id / ${PARTS_PER_CHUNK} ORDER BY 1`,
-        this.#rowId(0),
-        this.#rowId(CHUNKS_PER_KIND),
-        app === undefined ? null : ` ${app} `,
-      )
-      .toArray()
-      .map((entry) => ({ ...entry, key: this.#keyOf(entry.key) }))
+    // Parts are summed here, because SQL's GROUP BY would copy every body to sort it.
+    const parts = this.#sql.exec<ChunkEntry>(
+      `SELECT id AS key, at AS atMs, low, high, length(body) AS bytes FROM history_chunks
+       WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR instr(apps, ?3)) ORDER BY id`,
+      this.#rowId(0),
+      this.#rowId(CHUNKS_PER_KIND),
+      app === undefined ? null : ` ${app} `,
+    )
+    const entries: ChunkEntry[] = []
+    for (const part of parts) {
+      const key = this.#keyOf(part.key)
+      const last = entries.at(-1)
+      if (last?.key === key) last.bytes += part.bytes
+      else entries.push({ ...part, key })
+    }
+    return entries
   }
 
   /** Drops the oldest chunks, until the rest are new enough and fit. */
