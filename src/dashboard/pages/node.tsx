@@ -31,7 +31,7 @@ const CONTAINER_COLUMNS: Column<ContainerView>[] = [
         <Badge state={state} />
       ),
   ],
-  ['Size', ({ resources }) => size(resources)],
+  ['Size', ({ resources }) => size(resources), 'minor'],
   ['GPUs', ({ devices }) => devices?.join(', ') || <span class="faint">–</span>, 'minor'],
   ['Granted', ({ grantedAt }) => <Ago at={grantedAt} />, 'number minor'],
 ]

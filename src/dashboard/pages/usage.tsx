@@ -101,7 +101,7 @@ function Subject({
   if (app)
     return (
       <>
-        <AppLink id={app}>{name}</AppLink> <span class="muted">{app}</span>
+        <AppLink id={app}>{name}</AppLink> <span class="muted minor">{app}</span>
       </>
     )
   return (
@@ -126,7 +126,9 @@ function UsageTable({ title, lines }: { title: string; lines: UsageLine[] }): JS
       const hours = hoursOf(line, name)
       return (
         <div class="gauge">
-          <Meter part={hours} whole={most} />
+          <span class="minor">
+            <Meter part={hours} whole={most} />
+          </span>
           {hours > 0 && hours < 0.01 ? '< 0.01' : count(hours)}
         </div>
       )
