@@ -1,0 +1,25 @@
+import { isSacct, readSacct } from './sacct.ts'
+import { readSwf } from './swf.ts'
+import type { Workload } from './workload.ts'
+
+function readEither(text: string, columns: string[] | undefined): Workload {
+  const lines = text.split(/\r\n?|\n/)
+  const isSlurm = columns !== undefined || isSacct(lines)
+  const workload = isSlurm ? readSacct(lines, columns) : readSwf(lines)
+  if (workload.tasks.length > 0) return workload
+  const [commonest] = workload.skipped.list()
+  if (commonest === undefined) throw new Error('it has no jobs')
+  const mend = isSlurm
+    ? "for sacct's rows without a header, give its --format list as --columns"
+    : 'give a Standard Workload Format log, or the output of sacct --parsable2'
+  throw new Error(`no row can be used (${commonest.first}: ${commonest.reason}); ${mend}`)
+}
+
+/** A Standard Workload Format log or a sacct export, whichever the text is. */
+export function readLog(file: { name: string; text: string }, columns?: string[]): Workload {
+  try {
+    return readEither(file.text, columns)
+  } catch (error) {
+    throw new Error(`${file.name}: ${(error as Error).message}`)
+  }
+}

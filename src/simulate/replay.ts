@@ -1,0 +1,293 @@
+import * as core from '../core/index.ts'
+import { Heap } from '../core/structures/heap.ts'
+import type { AllocateRequest, AppEvent } from '../protocol/apps.ts'
+import type { AskInput } from '../protocol/asks.ts'
+import type { ClusterConfig } from '../protocol/config.ts'
+import { LIMITS } from '../protocol/limits.ts'
+import { Refusal } from '../protocol/problems.ts'
+import { sizerFor } from './machines.ts'
+import { type Machine, Reasons, type Run, type Task, type WorkApp } from './workload.ts'
+
+// Each app gets a master that asks for its tasks, holds each for its run time and asks again for
+// one that is preempted. Nothing is launched, so room is free the moment it is released.
+
+/** Masters and machines never fall silent here. */
+const NEVER = `${LIMITS.durationMs}ms`
+/** With nothing running or to come, a deadline this far off is only such a timeout. */
+const IDLE_MS = LIMITS.durationMs / 10
+
+interface Line {
+  id: string
+  count: number
+  waiting: { task: Task; askedAtMs: number }[]
+  /** How many of `waiting` have started. */
+  started: number
+  /** The gang whose members are being granted. */
+  filling: Running | undefined
+}
+
+interface Master {
+  id: string
+  app: WorkApp
+  queue: string
+  seq: number
+  cursor: number
+  tasksLeft: number
+  lines: Map<string, Line>
+}
+
+interface Running {
+  run: Run
+  master: Master
+  containers: string[]
+  slot: number
+}
+
+export interface Outcome {
+  runs: Run[]
+  /** The tasks that never ran to their end, and why. */
+  unrun: Reasons
+}
+
+/** Runs tasks through the real core in virtual time. Call `advance` until it returns false. */
+export class Replay {
+  readonly outcome: Outcome = { runs: [], unrun: new Reasons() }
+  readonly #cluster: core.Cluster
+  readonly #tasks: Task[]
+  readonly #sizeOf: ReturnType<typeof sizerFor>
+  /** In the order of their submission, and how many tasks each has. */
+  readonly #apps: [WorkApp, number][]
+  readonly #masters = new Map<WorkApp, Master | string>()
+  readonly #mastersById = new Map<string, Master>()
+  readonly #byContainer = new Map<string, Running>()
+  readonly #ends = new Heap<Running>((a, b) => a.run.endedAtMs - b.run.endedAtMs)
+  readonly #absentQueues = new Set<string | undefined>()
+  /** The core must not be called while it tells of a change, so answers wait here. */
+  readonly #answers: (() => void)[] = []
+  #nowMs: number
+  #asked = 0
+  #submitted = 0
+
+  constructor(tasks: Task[], config: ClusterConfig, machines: Machine[]) {
+    this.#tasks = tasks
+    this.#sizeOf = sizerFor(machines)
+    const counts = new Map<WorkApp, number>()
+    for (const { app } of tasks) counts.set(app, (counts.get(app) ?? 0) + 1)
+    this.#apps = [...counts].sort(([a], [b]) => a.submittedAtMs - b.submittedAtMs)
+    this.#nowMs = tasks[0]?.askedAtMs ?? 0
+    this.#cluster = core.createCluster({
+      appEvent: (app, event, _, container) => this.#hear(app, event, container),
+      appChanged: (app, change) => change === 'ended' && this.#giveUp(app.id, app.detail),
+      appRemoved: () => {},
+      nodeChanged: () => {},
+    })
+    const timeouts = { node: NEVER, app: NEVER, launch: NEVER }
+    this.#send({ type: 'configure', config: { ...config, timeouts } })
+    const nodes = machines.map((machine, index) => ({ id: `machine-${index + 1}`, ...machine }))
+    this.#send({ type: 'registerNodes', nodes })
+    for (const { id } of nodes) core.hearFromNode(this.#cluster, id, Infinity)
+  }
+
+  /** The part of the tasks that have been asked for. */
+  get progress(): number {
+    return this.#asked / this.#tasks.length
+  }
+
+  /** Takes up to this many steps. Returns false once the replay is over. */
+  advance(steps: number): boolean {
+    for (let step = 0; step < steps; step++) {
+      const [task, ending] = [this.#tasks[this.#asked], this.#ends.first]
+      const dueMs = core.nextDeadlineMs(this.#cluster)
+      const endMs = ending?.run.endedAtMs ?? Infinity
+      if (!task && !ending && dueMs > this.#nowMs + IDLE_MS) {
+        for (const id of [...this.#mastersById.keys()]) this.#giveUp(id, this.#whyStuck(id))
+        return false
+      }
+      const nextMs = Math.min(dueMs, endMs, task?.askedAtMs ?? Infinity)
+      this.#nowMs = Math.max(this.#nowMs, nextMs)
+      // Work that ends just at its time limit is not cut by it.
+      if (endMs === nextMs) this.#finish(ending as Running)
+      else if (dueMs === nextMs) this.#send({ type: 'tick' })
+      else this.#arrive(this.#tasks[this.#asked++] as Task)
+      for (const answer of this.#answers) answer()
+      this.#answers.length = 0
+    }
+    return true
+  }
+
+  #send<T extends core.CommandType>(command: core.Command<T> & { type: T }): core.Reply<T> {
+    const { reply } = core.handle(this.#cluster, command, this.#nowMs)
+    core.takeChanged(this.#cluster)
+    return reply
+  }
+
+  #call(master: Master, changes?: AllocateRequest): void {
+    if (!this.#mastersById.has(master.id)) return
+    const request = { ...changes, ack: master.cursor, seq: changes && master.seq + 1 }
+    master.seq = this.#send({ type: 'allocate', app: master.id, request }).seq
+  }
+
+  #arrive(task: Task): void {
+    while (!this.#masters.has(task.app)) {
+      const [app, taskCount] = this.#apps[this.#submitted++] as [WorkApp, number]
+      this.#masters.set(app, this.#submit(app, taskCount))
+    }
+    const master = this.#masters.get(task.app) as Master | string
+    if (typeof master === 'string') this.outcome.unrun.add(master, task.app.name)
+    else this.#ask(master, task)
+  }
+
+  /** Returns the reason if the app is refused. */
+  #submit(app: WorkApp, tasksLeft: number): Master | string {
+    const { name, priority, user, groups } = app
+    const queue = this.#absentQueues.has(app.queue) ? undefined : app.queue
+    // The work was let in once, and a log does not have all that an ACL would ask for.
+    const owner = { user, groups, isAdmin: true }
+    try {
+      const reply = this.#send({ type: 'submit', request: { name, queue, priority }, owner })
+      const leaf = reply.queue.replace(/^root\./, '')
+      const master = {
+        id: reply.id,
+        app,
+        queue: leaf,
+        seq: 0,
+        cursor: 0,
+        tasksLeft,
+        lines: new Map(),
+      }
+      this.#mastersById.set(master.id, master)
+      return master
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error
+      if (error.code !== 'unknownQueue' || queue === undefined) return reasonOf(error)
+      this.#absentQueues.add(queue)
+      return this.#submit(app, tasksLeft)
+    }
+  }
+
+  #ask(master: Master, task: Task): void {
+    const { resources, count } = this.#sizeOf(task)
+    const id = task.ask?.id ?? 'job'
+    const line = master.lines.get(id) ?? {
+      id,
+      count: 0,
+      waiting: [],
+      started: 0,
+      filling: undefined,
+    }
+    master.lines.set(id, line)
+    line.count += count
+    line.waiting.push({ task, askedAtMs: this.#nowMs })
+    const ask: AskInput = { ...task.ask, id, count: line.count, resources }
+    if (count > 1) ask.gang = true
+    if (task.limitMs !== undefined) ask.maxRuntime = `${task.limitMs}ms`
+    try {
+      this.#call(master, { asks: [ask] })
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error
+      this.#refuse(master, line, reasonOf(error))
+    }
+  }
+
+  #refuse(master: Master, line: Line, reason: string): void {
+    master.lines.delete(line.id)
+    this.outcome.unrun.add(reason, master.app.name)
+    this.#answers.push(() => this.#countDone(master, []))
+  }
+
+  #hear(app: core.App, event: AppEvent, container: core.Container | undefined): void {
+    const master = this.#mastersById.get(app.id)
+    if (master === undefined) return
+    master.cursor = event.cursor
+    if (event.cursor % LIMITS.eventPageItems === 0) this.#answers.push(() => this.#call(master))
+    if (event.type === 'granted') {
+      this.#start(
+        master,
+        master.lines.get(event.ask) as Line,
+        event.container,
+        !!container?.ask.terms.gang,
+      )
+    } else if (event.type === 'rejected') {
+      const line = master.lines.get(event.ask ?? '')
+      if (line) this.#refuse(master, line, "it is larger than its queue's maxContainer")
+    } else if (event.type === 'finished') {
+      const running = this.#byContainer.get(event.container)
+      if (running === undefined) return
+      const isPreempted = event.reason === 'preempted'
+      this.#record(running, isPreempted ? 'preempted' : 'cut')
+      this.#answers.push(() => {
+        // What is left of a gang would otherwise take its place in line a member at a time.
+        if (isPreempted && this.#mastersById.has(master.id)) this.#ask(master, running.run.task)
+        else this.#countDone(master, [])
+      })
+    }
+  }
+
+  #start(master: Master, line: Line, container: string, isGang: boolean): void {
+    let running = isGang && line.started === line.waiting.length ? line.filling : undefined
+    if (running === undefined) {
+      const { task, askedAtMs } = line.waiting[line.started++] as Line['waiting'][number]
+      const [startedAtMs, endedAtMs] = [this.#nowMs, this.#nowMs + task.runMs]
+      const run: Run = {
+        task,
+        queue: master.queue,
+        askedAtMs,
+        startedAtMs,
+        endedAtMs,
+        end: 'finished',
+      }
+      running = line.filling = { run, master, containers: [], slot: -1 }
+      this.#ends.place(running)
+    }
+    running.containers.push(container)
+    this.#byContainer.set(container, running)
+  }
+
+  #record(running: Running, end: Run['end']): void {
+    this.#ends.remove(running)
+    for (const container of running.containers) this.#byContainer.delete(container)
+    running.run.endedAtMs = this.#nowMs
+    running.run.end = end
+    this.outcome.runs.push(running.run)
+  }
+
+  #finish(running: Running): void {
+    this.#record(running, 'finished')
+    this.#countDone(running.master, running.containers)
+  }
+
+  #countDone(master: Master, release: string[]): void {
+    if (--master.tasksLeft > 0) {
+      if (release.length > 0) this.#call(master, { release })
+    } else if (this.#mastersById.delete(master.id)) {
+      this.#masters.delete(master.app)
+      this.#send({ type: 'finishApp', app: master.id, status: 'succeeded' })
+    }
+  }
+
+  /** The app can do no more: what runs is cut, and the rest of its tasks never run. */
+  #giveUp(id: string, detail: string | null): void {
+    const master = this.#mastersById.get(id)
+    if (master === undefined) return
+    const reason = detail ?? 'its app was ended'
+    this.#mastersById.delete(id)
+    this.#masters.set(master.app, reason)
+    for (const running of this.#ends.items.filter((each) => each.master === master)) {
+      this.#record(running, 'cut')
+    }
+    for (const { waiting, started } of master.lines.values()) {
+      for (let i = started; i < waiting.length; i++) this.outcome.unrun.add(reason, master.app.name)
+    }
+  }
+
+  #whyStuck(id: string): string {
+    const { asks } = core.explain(this.#cluster, id, this.#nowMs)
+    const [blocker] = asks.flatMap((ask) => ask.blockers)
+    return `it could never start: ${blocker?.detail ?? 'nothing had room for it'}`
+  }
+}
+
+/** Without the counts that make each refusal of a full cluster differ. */
+function reasonOf({ code, message }: Refusal): string {
+  return code === 'clusterFull' ? "the backlog had filled the scheduler's memory" : message
+}
