@@ -13,7 +13,7 @@ export interface Scene {
 /** Scale 10 is the largest size, and scale 1 a tenth of it. */
 type Case = (scale: number) => Scene
 
-const TURNS = 3000
+const TURNS = 15_000
 const SMALL = { memory: 1024, cpu: 1 }
 const PATIENT = { timeouts: { node: '1d', app: '1d', launch: '1d' } }
 
@@ -21,13 +21,14 @@ function pick<T>(items: T[], turn: number): T {
   return items[(turn * 7919) % items.length] as T
 }
 
-/** Each turn releases one container of an app with a backlog, and must lead to one grant. */
+/** Each turn releases one container of an app with a backlog, whose room is then granted again. */
 function churning(rig: Rig, masters: Master[], turns = TURNS): Scene {
   rig.advance(5000)
   rig.collect(masters)
   const operate = (turn: number): void => {
     const master = pick(masters, turn)
     rig.advance(1)
+    if (master.held.length === 0) rig.call(master)
     rig.call(master, { release: master.held.splice(-1) })
   }
   return { rig, operate, turns }

@@ -3,17 +3,20 @@
 import { printTable } from '../table.ts'
 import { HARD_CASES } from './hard-cases.ts'
 
-const ROUNDS = 3
+const ROUNDS = 2
 
 /** The best of a few fresh clusters, so that compiling and collecting garbage weigh on neither size. */
 function measure(name: string, scale: number): { eachMs: number; longestMs: number } {
   let [eachMs, longestMs] = [Infinity, Infinity]
   for (let round = 0; round < ROUNDS; round++) {
     const { rig, operate, turns } = (HARD_CASES[name] as (typeof HARD_CASES)[string])(scale)
+    // The first third is not timed: it compiles the paths, and clears the garbage of the set-up.
+    const untimed = Math.floor(turns / 3)
     rig.longestMs = 0
+    for (let turn = 0; turn < untimed; turn++) operate(turn)
     const startMs = performance.now()
-    for (let turn = 0; turn < turns; turn++) operate(turn)
-    const meanMs = (performance.now() - startMs) / turns
+    for (let turn = untimed; turn < turns; turn++) operate(turn)
+    const meanMs = (performance.now() - startMs) / (turns - untimed)
     eachMs = Math.min(eachMs, meanMs)
     longestMs = Math.min(longestMs, rig.longestMs || meanMs)
     rig.verify()

@@ -20,13 +20,10 @@ function compare(report: Report, what: string, kept: Amounts, recomputed: Amount
   if (!isEqual(kept, recomputed)) report(`${what} is [${kept}], but adds up to [${recomputed}]`)
 }
 
-function checkNode(cluster: Cluster, node: Node, report: Report): void {
+function checkNode(node: Node, report: Report): void {
   const room = emptyRoom(node)
   const faulty = room.gpus.map((free) => free < 0)
   for (const container of node.containers) {
-    if (container.node !== node || cluster.containers.get(container.id) !== container) {
-      report(`node ${node.id} lists ${containerId(container.id)}, which is not live there`)
-    }
     addTo(room.free, container.size.amounts, -1)
     if (container.devices !== undefined) shiftDevices(room, node, container, -1)
   }
@@ -92,7 +89,7 @@ export function check(cluster: Cluster): CheckReport {
     if (violations.length < MOST_VIOLATIONS) violations.push(violation)
   }
   const nodes = [...cluster.nodes.values()]
-  for (const node of nodes) checkNode(cluster, node, report)
+  for (const node of nodes) checkNode(node, report)
   for (const pool of cluster.pools.values()) {
     const [capacity, used] = [zeros(), zeros()]
     for (const node of nodes.filter((each) => each.pool === pool)) {
@@ -107,6 +104,11 @@ export function check(cluster: Cluster): CheckReport {
       checkAccount(pool.root, report).used,
     )
   }
+  cluster.containers.forEach((container) => {
+    const { node, nodeSlot, ask, appSlot } = container
+    if (node.containers[nodeSlot] === container && ask.app.containers[appSlot] === container) return
+    report(`${containerId(container.id)} is live, but its node or app does not list it`)
+  })
   for (const owners of [nodes, [...cluster.apps.values()]]) {
     const listed = owners.reduce((sum, { containers }) => sum + containers.length, 0)
     if (listed !== cluster.containers.size)

@@ -20,6 +20,7 @@ describe('placement rules', () => {
     [{ groups: ['ops'] }, 'root.ops'],
     [{ groups: ['unknown'] }, 'root.default'],
     [{ user: 'ann.lee' }, 'root.users.ann_dot_lee'],
+    [{ user: 'zoë.a' }, 'root.users.zo_eb__dot_a'],
     [{ user: 'ann.lee', queue: 'ops' }, 'root.ops'],
   ])('%j goes to %s', (submission, path) => {
     expect(new World(config).app(undefined, submission).view.queue).toBe(path)

@@ -6,7 +6,11 @@ import { FitTree, type Need } from '../structures/fit-tree.ts'
 export type Trait = { label: string; value: string } | { resource: number }
 
 const HOT_NODES = 6
-const TRAIT_BITS = 30
+const TRAIT_BITS = 29
+const UNHELD = 1 << TRAIT_BITS
+
+/** The nodes, however full, on which nothing is reserved or claimed. */
+export const ANY_UNHELD_NODE: Need = { gpu: 0, cpu: 0, memory: 0, masks: [UNHELD] }
 
 /** Fewest free GPUs first, then CPUs, then memory: packing leaves whole nodes and GPUs free. */
 function isTighter(a: Node, b: Node): boolean {
@@ -94,7 +98,7 @@ export class NodeIndex {
     for (const node of this.#hot.splice(0, this.#hot.length - keep)) {
       node.isHot = false
       const { point, offer } = node
-      let traits = 0
+      let traits = node.reservation === undefined && node.claims.length === 0 ? UNHELD : 0
       for (let bit = 0; bit < this.#traits.length; bit++) {
         if (hasTrait(node, this.#traits[bit] as Trait)) traits |= 1 << bit
       }

@@ -24,10 +24,9 @@ export function copyRoom({ free, gpus }: Room): Room {
 
 /** The node with nothing on it. */
 export function emptyRoom(node: Node): Room {
-  const faulty = new Set(node.faults?.devices?.map(({ id }) => id))
   return {
     free: node.capacity.amounts.slice(),
-    gpus: node.deviceIds.map((id) => (faulty.has(id) ? -WHOLE_GPU : WHOLE_GPU)),
+    gpus: node.deviceIds.map((id) => (isFaulty(node, id) ? -WHOLE_GPU : WHOLE_GPU)),
   }
 }
 

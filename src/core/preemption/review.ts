@@ -13,9 +13,9 @@ import { claim } from './claims.ts'
 import { isWithin } from './entitlement.ts'
 import { type Plan, VictimSearch } from './victims.ts'
 
-/** A review stops after this much work, and rests a millisecond for each `WORK_PER_REST_MS`. */
+/** A review stops after this much work, and rests unless it is in the midst of making claims. */
 const WORK_PER_REVIEW = 100_000
-const WORK_PER_REST_MS = 200
+const WORK_PER_REST_MS = 500
 
 /** Could some sibling on the entry's path owe it room? Cheap, and never wrongly false. */
 function mayHaveGround(entry: Entry): boolean {
@@ -95,6 +95,7 @@ export function reviewPreemption(cluster: Cluster, pool: Pool): void {
     return ripeAtMs <= cluster.nowMs && entry.failedInRound !== pool.reviewRound
   })
   const failed = new Set<string>()
+  const factsBefore = cluster.facts.length
   for (const entry of ripe.sort(compareEntries)) {
     if (work > WORK_PER_REVIEW) break
     const kind = `${entry.account.name} ${entry.shape.key}`
@@ -104,7 +105,8 @@ export function reviewPreemption(cluster: Cluster, pool: Pool): void {
   }
   const isCut = work > WORK_PER_REVIEW
   if (!isCut) pool.reviewRound++
-  pool.reviewNotBeforeMs = cluster.nowMs + Math.floor(work / WORK_PER_REST_MS)
+  const isMakingWay = isCut && cluster.facts.length > factsBefore
+  pool.reviewNotBeforeMs = cluster.nowMs + (isMakingWay ? 1 : Math.floor(work / WORK_PER_REST_MS))
   if (isCut) cluster.timers.ringBy(pool, pool.reviewNotBeforeMs)
 }
 

@@ -86,20 +86,10 @@ export class VictimSearch {
   }
 
   /** Each search goes on where the last one stopped, so none walks the same nodes in vain. */
-  *#nodesInTurn(among: ReadonlySet<Node>): Generator<Node> {
+  #nodesInTurn(among: ReadonlySet<Node>): Iterable<Node> {
     const { pool, pinned } = this.#entry.shape
-    if (pinned !== undefined || among !== pool.nodes || among.size <= NODES_WEIGHED) {
-      yield* pinned === undefined ? among : [pinned]
-      return
-    }
-    for (let left = among.size; left > 0; ) {
-      const next = pool.victimCursor.next()
-      if (next.done) pool.victimCursor = among.values()
-      else {
-        left--
-        yield next.value
-      }
-    }
+    if (pinned !== undefined) return [pinned]
+    return among === pool.nodes && among.size > NODES_WEIGHED ? pool.nodes.inTurn() : among
   }
 
   /** The fewest victims that this node would cost; undefined if it will not do. */
@@ -218,6 +208,7 @@ export class VictimSearch {
   }
 
   #roomLeft(node: Node): Room | undefined {
+    this.work += node.containers.length
     const room = this.#trial.roomAfter(node)
     const planned = this.#layout.get(node) ?? 0
     return room && takeAll(room, this.#entry.ask.size.amounts, planned) ? room : undefined

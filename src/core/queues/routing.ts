@@ -81,9 +81,11 @@ function matches(rule: PlacementRule, { owner, name }: Submission): boolean {
   return inGroup && isLike(rule.user, owner.user) && isLike(rule.name, name)
 }
 
-/** As in YARN, a dot becomes `_dot_`; other characters that a queue cannot have become `_`. */
+/** As in YARN, a dot becomes `_dot_`; another odd character becomes its code, so names stay apart. */
 function asQueueName(text: string | undefined): string | undefined {
-  return text?.replaceAll('.', '_dot_').replace(/[^\w-]/g, '_')
+  return text
+    ?.replaceAll('.', '_dot_')
+    .replace(/[^\w-]/g, (odd) => `_${odd.charCodeAt(0).toString(16)}_`)
 }
 
 /** One path, or one for each secondary group; none if a placeholder has no value. */

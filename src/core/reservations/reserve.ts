@@ -1,5 +1,6 @@
 import { allowanceOf } from '../placement/headroom.ts'
 import { compareEntries, type Entry } from '../placement/line.ts'
+import { ANY_UNHELD_NODE } from '../placement/node-index.ts'
 import { timesFitIn } from '../placement/room.ts'
 import { couldHave, Gathering, type Layout, timesHeld } from '../placement/search.ts'
 import type { Shape } from '../placement/shapes.ts'
@@ -85,8 +86,8 @@ function planOne(cluster: Cluster, { ask, shape }: Entry): Layout | undefined {
     return candidates.push({ node, byMs, lack: shortfall(node, amounts) }) === most
   }
   if (shape.pinned !== undefined) consider(shape.pinned)
-  else
-    pool.index.scan({ ...shape.need, gpu: 0, cpu: 0, memory: 0, masks: [] }, 'emptiest', consider)
+  else pool.index.scan(ANY_UNHELD_NODE, 'emptiest', consider)
+  cluster.stepsLeft -= candidates.length / 4
   const [best] = candidates.sort(
     (a, b) => a.byMs - b.byMs || a.lack - b.lack || a.node.number - b.node.number,
   )

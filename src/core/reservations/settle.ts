@@ -11,7 +11,6 @@ import { settleClaims } from '../preemption/claims.ts'
 import { allowanceOver, hasLimit, takenBy } from '../queues/limits.ts'
 import { isMoreUrgent } from '../queues/order.ts'
 import { type Account, pathOf } from '../state/account.ts'
-import type { Ask } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
 import { type Hold, holdsOn, type Node } from '../state/node.ts'
@@ -118,45 +117,38 @@ function isOutranked(cluster: Cluster, reservation: Hold): boolean {
   return wouldReserve && !ask.terms.gang
 }
 
-/** Visits the first few of a set, and sends each to the back, so that all get their turn. */
-function someInTurn<T>(items: Set<T>, visit: (item: T) => boolean): void {
-  for (let left = Math.min(items.size, LOOKED_AT); left > 0; left--) {
-    const item = items.values().next().value as T
-    items.delete(item)
-    items.add(item)
-    if (visit(item)) return
-  }
-}
-
 /** Wakes an ask that was passed when there was nothing for it to reserve. */
 function offerNode(cluster: Cluster, node: Node): void {
   const { pool } = node
-  someInTurn(pool.awaitingReservation, (ask: Ask) => {
+  for (const ask of pool.awaitingReservation.inTurn(LOOKED_AT)) {
     const entry = ask.entries[0] as Entry
     const mayReserve = ask.terms.gang ? !pool.reservingGang : isWithinBounds(cluster, pool, ask)
-    if (entry.parkedIn === undefined || !mayReserve || !isReservable(entry.shape, node))
-      return false
+    if (entry.parkedIn === undefined || !mayReserve || !isReservable(entry.shape, node)) continue
     wakeAsk(ask)
-    return true
-  })
+    return
+  }
+}
+
+function isClearlyCloser(to: Node, { ask, node: from }: Hold): boolean {
+  const { amounts } = ask.size
+  const [thereMs, hereMs] = [roomByMs(to, amounts, 1), roomByMs(from, amounts, 1)]
+  if (thereMs !== hereMs) return thereMs < hereMs
+  return shortfall(to, amounts) <= shortfall(from, amounts) / 2
 }
 
 /** Moves one reservation to a node that has freed room, if that is clearly closer to fitting it. */
 export function moveReservation(cluster: Cluster, to: Node): void {
-  if (to.reservation !== undefined || to.pool.reservations.size === 0) return
-  someInTurn(to.pool.reservations, (hold) => {
-    const { ask, node: from } = hold
-    const { amounts } = ask.size
-    if (ask.terms.gang || !isReservable(entryOf(hold).shape, to)) return false
-    const [thereMs, hereMs] = [roomByMs(to, amounts, 1), roomByMs(from, amounts, 1)]
-    const isCloser =
-      thereMs === hereMs ? shortfall(to, amounts) <= shortfall(from, amounts) / 2 : thereMs < hereMs
-    if (!isCloser) return false
+  if (to.reservation !== undefined) return
+  for (const hold of to.pool.reservations.inTurn(LOOKED_AT)) {
+    const { ask } = hold
+    if (ask.terms.gang || !isClearlyCloser(to, hold) || !isReservable(entryOf(hold).shape, to))
+      continue
     dropHold(cluster, hold)
     record(cluster, ['held', ask.number, to.number, 'reservation', 1])
+    // It may fit there already, if the line was served before the room was offered to it.
     noteNews(to, 'room')
-    return true
-  })
+    return
+  }
 }
 
 function isCovered(reservation: Hold): boolean {

@@ -3,6 +3,7 @@ import type { Shape } from '../placement/shapes.ts'
 import type { PastUse } from '../queues/past-use.ts'
 import type { Queue } from '../queues/queue.ts'
 import { FitTree } from '../structures/fit-tree.ts'
+import { Rota } from '../structures/rota.ts'
 import { Account } from './account.ts'
 import type { Ask, Container } from './app.ts'
 import type { Hold, Node } from './node.ts'
@@ -29,7 +30,7 @@ export class Pool {
 
   // Its machines.
   readonly capacity: Vector = zeros()
-  readonly nodes = new Set<Node>()
+  readonly nodes = new Rota<Node>()
   readonly index: NodeIndex
   readonly racks = new Map<string, Set<Node>>()
   readonly capacities = new Map<string, { size: Size; count: number }>()
@@ -54,12 +55,12 @@ export class Pool {
   /** Accounts that may be keeping asks back for a larger one. */
   readonly holdingBack = new Set<Account>()
   readonly elastic = new Map<Account, ElasticLeaf>()
-  readonly reservations = new Set<Hold>()
+  readonly reservations = new Rota<Hold>()
   readonly claims = new Set<Hold>()
   /** Claims that have their room, and wait for a victim elsewhere to free a limit. */
   readonly claimsAwaitingHeadroom = new Set<Hold>()
   /** Asks that would have reserved a node if they could. */
-  readonly awaitingReservation = new Set<Ask>()
+  readonly awaitingReservation = new Rota<Ask>()
   /** Rises whenever some node may have become free to reserve. */
   reservableVersion = 0
   reservingGang: Ask | undefined = undefined
@@ -89,7 +90,6 @@ export class Pool {
   reviewNotBeforeMs = 0
   reviewRound = 0
   readonly reprieved = new WeakSet<Container>()
-  victimCursor: Iterator<Node> = this.nodes.values()
   timer: Timer | undefined = undefined
 
   constructor(name: string, rootQueue: Queue, resources: ResourceTable) {
