@@ -1,3 +1,4 @@
+import { createContext, Script } from 'node:vm'
 import { LIMITS } from '../../src/protocol/limits.ts'
 import { Violation } from './checker/amounts.ts'
 import { FEATURES, type Feature, mix, Random } from './random.ts'
@@ -21,6 +22,10 @@ export interface Outcome {
 /** So that small clusters meet cut passes, throttled apps and shelved asks too. */
 const SMALL_LIMITS = { passSteps: 4, unacknowledgedEvents: 12, settledAsksPerApp: 1 }
 
+/** Only a script can be stopped in the middle of an endless loop. */
+const PLAY = new Script('play()')
+const CONTEXT = createContext()
+
 export function planFor(seed: number): Plan {
   const random = new Random(seed)
   const chance = random.pick([35, 60, 60, 90])
@@ -41,11 +46,16 @@ export function run({ seed, features, turns }: Plan, watcher: Watcher = { note()
   if (used.has('smallLimits')) Object.assign(LIMITS, SMALL_LIMITS)
   const world = new World(watcher, stream(-1))
   let taken = 0
-  try {
+  const play = () => {
     world.open(stream(-2))
     while (taken < turns.length) world.turn(stream(turns[taken++]))
     watcher.tell?.('the faults stop')
     world.settle()
+  }
+  try {
+    PLAY.runInContext(Object.assign(CONTEXT, { play }), {
+      timeout: Number(process.env.HUNG ?? 30_000),
+    })
     return { steps: world.service.steps, turns: taken }
   } catch (error) {
     const violation =

@@ -227,11 +227,16 @@ export class Decisions {
       fail('wanted', `${nameOf(ask)} holds too much`)
     if (nodes[0].pool !== this.#books.homeOf(ask).pool)
       fail('pool', `${nameOf(ask)} holds lent room`)
-    if (kind === 'claim') return this.#claim(ask, nodes)
+    if (kind === 'claim') this.#claim(ask, nodes)
+    else this.#reserve(ask, nodes)
+  }
+
+  #reserve(ask: Ask, nodes: Node[]): void {
+    const { model } = this.#books
     this.#checkLimits(ask, nodes[0].pool, nodes.length)
     const reservations = model.nodes
       .flatMap(({ holds }) => holds)
-      .filter((hold) => hold.kind === kind)
+      .filter((hold) => hold.kind === 'reservation')
     if (reservations.some(({ node }) => nodes.includes(node)))
       fail('one reservation a node', nameOf(ask))
     if (

@@ -11,7 +11,7 @@ import {
   pendingOf,
 } from './model.ts'
 import { affinityAllows, canPack, claimedSizes, roomWithout, suits } from './places.ts'
-import { isHeldUp, limitInTheWay } from './waiting.ts'
+import { hasRoom, isHeldUp, limitInTheWay } from './waiting.ts'
 
 function settled({ used, claimed, leaving }: Scope): Amounts {
   return add(sum(used, claimed), leaving, -1)
@@ -93,6 +93,13 @@ export function checkClaim(books: Books, ask: Ask, nodes: Node[], victims: Conta
     if (!allows(scope, taken, ask, nodes.length, SLACK))
       fail('claimant fits', `${nameOf(ask)} would pass the limit of ${scope}`)
   }
+  const isNeedless = !ask.terms.gang && victims.length > 0 && hasRoom(model, ask, home.pool)
+  const liftsLimit = (victim: Container) =>
+    victim.ask.app.scopes
+      .get(home.pool)
+      .path.some((scope) => home.path.includes(scope) && limitOf(scope, 0))
+  if (isNeedless && !ask.holds.length && !victims.some(liftsLimit))
+    fail('victim helps', `${nameOf(ask)} has free room`)
   return victims.map((victim) => {
     const gang = model.gangOf(victim)
     if (!gang.every(isGone)) fail('gang whole', `c${victim.id} is preempted without its gang`)
