@@ -11,6 +11,8 @@ const LEFTOVER_GRACE_MS = 2000
 const LEFTOVER_POLL_MS = 50
 /** Strays of a task shorter than this are left to the next sweep, which spares arrays a census each. */
 const BRIEF_MS = 1000
+/** A launch that was on its way to the keeper when the agent died may take this long to start. */
+const HANDOVER_MS = 15_000
 const DETAIL_LENGTH = 1024
 
 export function describeErrno(errno: number): string {
@@ -88,7 +90,7 @@ export class Task {
     this.#ownsPid = keeper !== undefined && isAlive(keeper) && this.record.exitCode === undefined
     if (this.isStopped) this.#killAtDeadline()
     this.checkKeeper()
-    if (this.#ownsPid && !this.record.pid) await pause(LEFTOVER_GRACE_MS)
+    if (this.#ownsPid && !this.record.pid) await pause(HANDOVER_MS)
     this.refresh()
     if (!this.record.pid) this.abandon('nodeLost', 'the agent was restarted before it could start')
   }

@@ -44,7 +44,7 @@ describe.concurrent('a task', () => {
   test('that cannot start says why, and does not condemn the node', async (context) => {
     const lab = await newLab(context)
     await lab.agent()
-    mkdirSync(lab.path('closed'), { mode: 0 })
+    mkdirSync(lab.path('closed'), { mode: 0o400 })
     const env = { PATH: `${lab.path('closed')}:/usr/bin` }
     expect(
       await lab.run('', { tasks: 6, launch: { command: ['no such; program'], env } }),
