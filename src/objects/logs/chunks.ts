@@ -1,5 +1,6 @@
 import { LIMITS } from '../../protocol/limits.ts'
 import type { LogChunk, LogQuery, LogStream } from '../../protocol/logs.ts'
+import { ChunkTable } from './chunk-table.ts'
 import type { Holding } from './gate.ts'
 
 export interface IncomingChunk {
@@ -8,6 +9,8 @@ export interface IncomingChunk {
   offset: number
   data: Uint8Array
 }
+
+export type HeldChunk = IncomingChunk & Holding
 
 export interface StoredPage {
   chunks: (Omit<LogChunk, 'data'> & { data: ArrayBuffer })[]
@@ -23,24 +26,32 @@ type Row = Pick<LogChunk, 'container' | 'stream' | 'offset' | 'at'> & {
 
 /** A stream is trimmed once in this many bytes, since trimming reads all of its rows. */
 const TRIM_STEP_BYTES = LIMITS.logStreamBytes / 16
-const SWEEP_ROWS = 1000
 
-/** What containers wrote, in the order it arrived. Methods that delete return the bytes freed. */
-export class ChunkTable {
+/**
+ * What containers wrote, in the order it arrived. It lies in a series of tables that expire whole,
+ * since dropping a table is free where deleting its rows is billed. Methods that delete return the
+ * bytes freed.
+ */
+export class Chunks {
   readonly #sql: SqlStorage
+  /** Oldest first. */
+  readonly #tables: ChunkTable[]
 
   constructor(sql: SqlStorage) {
     this.#sql = sql
-    sql.exec(`
-      CREATE TABLE IF NOT EXISTS chunks (
-        id INTEGER PRIMARY KEY, app TEXT NOT NULL, container TEXT NOT NULL, task TEXT,
-        stream TEXT NOT NULL, offset INTEGER NOT NULL, at INTEGER NOT NULL, data BLOB NOT NULL);
-      CREATE INDEX IF NOT EXISTS chunks_by_app ON chunks (app);
-      CREATE INDEX IF NOT EXISTS chunks_by_container ON chunks (container)`)
+    this.#tables = ChunkTable.all(sql)
+  }
+
+  get newestTable(): ChunkTable | undefined {
+    return this.#tables.at(-1)
+  }
+
+  startTable(firstId: number, nowMs: number): void {
+    this.#tables.push(ChunkTable.create(this.#sql, firstId, nowMs))
   }
 
   /** The parts of a batch that were not stored before. */
-  withoutRepeats(chunks: IncomingChunk[]): IncomingChunk[] {
+  withoutRepeats(chunks: HeldChunk[]): HeldChunk[] {
     const ends = new Map<string, number>()
     return chunks.flatMap((chunk) => {
       const key = `${chunk.stream} ${chunk.container}`
@@ -52,27 +63,14 @@ export class ChunkTable {
     })
   }
 
-  /** Returns the bytes that the table grew by. */
-  add(id: number, chunk: IncomingChunk, { app, task }: Holding, nowMs: number): number {
-    const { container, stream, offset, data } = chunk
-    const steps = Math.floor(this.#endOf(chunk) / TRIM_STEP_BYTES)
-    this.#sql.exec(
-      'INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
-      id,
-      app,
-      container,
-      task ? JSON.stringify(task) : null,
-      stream,
-      offset,
-      nowMs,
-      data,
-    )
-    const end = offset + data.length
-    if (end <= LIMITS.logStreamBytes || Math.floor(end / TRIM_STEP_BYTES) === steps) {
-      return data.length
-    }
-    const old = 'container = ? AND stream = ? AND offset + length(data) <= ?'
-    return data.length - this.#delete(old, container, stream, end - LIMITS.logStreamBytes)
+  /** Call it before adding the chunk, to keep its stream within the limit. */
+  makeRoomFor(chunk: HeldChunk): number {
+    const end = chunk.offset + chunk.data.length
+    if (end <= LIMITS.logStreamBytes) return 0
+    const stepOf = (offset: number): number => Math.floor(offset / TRIM_STEP_BYTES)
+    if (stepOf(end) === stepOf(this.#endOf(chunk))) return 0
+    const old = 'app = ? AND container = ? AND stream = ? AND offset + length(data) <= ?'
+    return this.#delete(old, chunk.app, chunk.container, chunk.stream, end - LIMITS.logStreamBytes)
   }
 
   read(app: string, query: LogQuery, lastId: number): StoredPage {
@@ -80,81 +78,54 @@ export class ChunkTable {
     const page: StoredPage = { chunks: [], cursor: lastId, more: false }
     let bytes = 0
     const columns = 'id, container, task, stream, offset, at, data'
-    for (const { id, task, ...chunk } of this.#select<Row>(columns, app, query, after, 'ASC')) {
-      bytes += chunk.data.byteLength
-      if (bytes > LIMITS.logBatchBytes || page.chunks.length === LIMITS.logBatchChunks) {
-        return { ...page, cursor: id - 1, more: true }
+    for (const [index, table] of this.#tables.entries()) {
+      const endId = this.#tables[index + 1]?.firstId ?? lastId + 1
+      if (after + 1 >= endId) continue
+      for (const { id, task, ...chunk } of table.after<Row>(columns, app, query, after, endId)) {
+        bytes += chunk.data.byteLength
+        if (bytes > LIMITS.logBatchBytes || page.chunks.length === LIMITS.logBatchChunks) {
+          return { ...page, cursor: id - 1, more: true }
+        }
+        page.chunks.push({ ...chunk, task: task === null ? undefined : JSON.parse(task) })
       }
-      page.chunks.push({ ...chunk, task: task === null ? undefined : JSON.parse(task) })
     }
     return page
   }
 
+  /** When the oldest table was last written to. */
   oldestAtMs(): number {
-    const [oldest] = this.#sql.exec<{ at: number }>('SELECT at FROM chunks ORDER BY id LIMIT 1')
-    return oldest?.at ?? Number.POSITIVE_INFINITY
+    return this.#tables[0]?.writtenAtMs() ?? Number.POSITIVE_INFINITY
   }
 
-  /** A bounded number of those written up to that time. */
-  deleteOldest(untilMs: number): number {
-    const oldest = `id IN (SELECT id FROM chunks ORDER BY id LIMIT ${SWEEP_ROWS}) AND at <= ?`
-    return this.#delete(oldest, untilMs)
+  dropOldest(): number {
+    return this.#tables.shift()?.drop() ?? 0
   }
 
   deleteApp(app: string): number {
     return this.#delete('app = ?', app)
   }
 
-  #endOf({ container, stream }: IncomingChunk): number {
-    const [last] = this.#sql.exec<{ end: number }>(
-      `SELECT offset + length(data) end FROM chunks WHERE container = ? AND stream = ?
-       ORDER BY id DESC LIMIT 1`,
-      container,
-      stream,
-    )
-    return last?.end ?? 0
+  #endOf(chunk: HeldChunk): number {
+    for (const table of this.#tables.toReversed()) {
+      const end = table.endOf(chunk)
+      if (end !== undefined) return end
+    }
+    return 0
   }
 
   #startOfTail(app: string, query: LogQuery): number {
     let wanted = query.tailBytes
     if (wanted === undefined) return 0
-    type Size = { id: number; bytes: number }
-    for (const row of this.#select<Size>('id, length(data) bytes', app, query, 0, 'DESC')) {
-      if (wanted <= 0) return row.id
-      wanted -= row.bytes
+    for (const table of this.#tables.toReversed()) {
+      for (const { id, bytes } of table.sizesNewestFirst(app, query)) {
+        if (wanted <= 0) return id
+        wanted -= bytes
+      }
     }
     return 0
   }
 
-  #select<T extends Record<string, SqlStorageValue>>(
-    columns: string,
-    app: string,
-    { container, stream }: LogQuery,
-    afterId: number,
-    order: 'ASC' | 'DESC',
-  ): Iterable<T> {
-    const source =
-      container === undefined
-        ? 'chunks_by_app WHERE ?2 IS NULL'
-        : 'chunks_by_container WHERE container = ?2'
-    return this.#sql.exec<T>(
-      `SELECT ${columns} FROM chunks INDEXED BY ${source}
-       AND app = ?1 AND (?3 IS NULL OR stream = ?3) AND id > ?4 ORDER BY id ${order}`,
-      app,
-      container ?? null,
-      stream ?? null,
-      afterId,
-    )
-  }
-
   #delete(condition: string, ...values: SqlStorageValue[]): number {
-    const { bytes } = this.#sql
-      .exec<{ bytes: number }>(
-        `SELECT total(length(data)) bytes FROM chunks WHERE ${condition}`,
-        ...values,
-      )
-      .one()
-    this.#sql.exec(`DELETE FROM chunks WHERE ${condition}`, ...values)
-    return bytes
+    return this.#tables.reduce((sum, table) => sum + table.delete(condition, values), 0)
   }
 }

@@ -10,7 +10,7 @@ import { Waiters } from '../cluster/waiters.ts'
 import type { Env } from '../env.ts'
 import type { Archive, NewArchive } from './archives.ts'
 import { Callers, type LogCall } from './callers.ts'
-import type { IncomingChunk, StoredPage } from './chunks.ts'
+import type { HeldChunk, IncomingChunk, StoredPage } from './chunks.ts'
 import type { Holding } from './gate.ts'
 import { LogStore } from './store.ts'
 
@@ -43,10 +43,13 @@ export class LogObject extends DurableObject<Env> {
     return attempt(async () => {
       const containers = [...new Set(chunks.map(({ container }) => container))]
       const held = await this.#callers.holdings(call, node, containers)
-      const allowed = chunks.filter(({ container }) => held.has(container))
+      const allowed = chunks.flatMap((chunk) => {
+        const holding = held.get(chunk.container)
+        return holding ? [{ ...holding, ...chunk }] : []
+      })
       const fresh = this.#open()?.chunks.withoutRepeats(allowed) ?? allowed
       const bytes = fresh.reduce((sum, { data }) => sum + data.length, 0)
-      if (bytes > 0) await this.#grow(bytes, (store) => this.#append(store, fresh, held))
+      if (bytes > 0) await this.#grow(bytes, (store) => this.#append(store, fresh))
       return { refused: containers.filter((container) => !held.has(container)) }
     })
   }
@@ -111,7 +114,7 @@ export class LogObject extends DurableObject<Env> {
       this.#archive(key)
       return this.#grow(data.length, (store) => {
         store.archives.addPart(this.#archive(key), data)
-        return data.length
+        store.account(data.length)
       })
     })
   }
@@ -221,25 +224,22 @@ export class LogObject extends DurableObject<Env> {
     )
   }
 
-  /** Runs a write of up to `bytes`, which returns what it really added. */
-  #grow(bytes: number, write: (store: LogStore) => number): void | Promise<void> {
+  /** Runs a write of up to `bytes`. */
+  #grow(bytes: number, write: (store: LogStore) => void): void | Promise<void> {
     return this.#shares.within(this.#callers.quotas, { logBytes: bytes }, () => {
       this.#store = this.#open() ?? new LogStore(this.ctx.storage)
-      this.#store.account(write(this.#store), this.#keepMs)
+      this.#store.keepFor(this.#keepMs)
+      write(this.#store)
       this.#planSweep(this.#store)
     })
   }
 
-  #append(store: LogStore, chunks: IncomingChunk[], held: Map<string, Holding>): number {
-    let bytes = 0
+  #append(store: LogStore, chunks: HeldChunk[]): void {
     // Again, since the same batch may have been stored while this one waited for its share.
     for (const chunk of store.chunks.withoutRepeats(chunks)) {
-      const holding = held.get(chunk.container)
-      if (!holding) continue
-      bytes += store.chunks.add(store.takeId(), chunk, holding, Date.now())
-      this.#readers.wake(holding.app)
+      store.append(chunk, Date.now())
+      this.#readers.wake(chunk.app)
     }
-    return bytes
   }
 
   async #begin(archive: NewArchive, declaredBytes: number): Promise<number> {
@@ -247,7 +247,7 @@ export class LogObject extends DurableObject<Env> {
     await this.#grow(declaredBytes, (store) => {
       key = store.takeId()
       store.archives.begin(key, archive, Date.now())
-      return 0
+      store.account(0)
     })
     this.#arriving.add(key)
     return key

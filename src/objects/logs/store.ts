@@ -1,12 +1,17 @@
 import { LIMITS } from '../../protocol/limits.ts'
 import { refuseNewerFormat } from '../format.ts'
 import { ArchiveTable } from './archives.ts'
-import { ChunkTable } from './chunks.ts'
+import { Chunks, type HeldChunk } from './chunks.ts'
 
 const FORMAT = 1
 const STORAGE_KEY = 'totals'
 /** Deletions in one go, so that a sweep never holds up writers for long. */
 const SWEEP_STEPS = 20
+/** A table takes chunks for this part of the time that they are kept, or until it is this large. */
+const TABLES_PER_KEEP = 16
+const TABLE_BYTES = LIMITS.logStoreBytes / 32
+/** Storing the totals is a billed row. The chunks since are counted again at the next opening. */
+const CHUNKS_PER_SAVE = 100
 
 interface Totals {
   format: number
@@ -14,14 +19,17 @@ interface Totals {
   /** Of chunks and archives alike. It never falls, so cursors outlive what they point at. */
   lastId: number
   keepMs: number
+  /** Ever added to the newest table of chunks. */
+  tableBytes: number
 }
 
 /** A cluster's logs and archives, kept within their time and the object's room. */
 export class LogStore {
-  readonly chunks: ChunkTable
+  readonly chunks: Chunks
   readonly archives: ArchiveTable
   readonly #storage: DurableObjectStorage
   readonly #totals: Totals
+  #savedId: number
 
   /** Writes nothing where nothing was ever stored. */
   static open(storage: DurableObjectStorage): LogStore | undefined {
@@ -33,12 +41,21 @@ export class LogStore {
 
   constructor(
     storage: DurableObjectStorage,
-    totals: Totals = { format: FORMAT, bytes: 0, lastId: 0, keepMs: LIMITS.logKeepMs },
+    totals: Totals = {
+      format: FORMAT,
+      bytes: 0,
+      lastId: 0,
+      keepMs: LIMITS.logKeepMs,
+      tableBytes: 0,
+    },
   ) {
     this.#storage = storage
     this.#totals = totals
-    this.chunks = new ChunkTable(storage.sql)
+    this.chunks = new Chunks(storage.sql)
     this.archives = new ArchiveTable(storage.sql)
+    this.#savedId = totals.lastId
+    const unsaved = this.chunks.newestTable?.totalAfter(totals.lastId)
+    if (unsaved) this.#count(unsaved.lastId, unsaved.bytes)
   }
 
   get totals(): Readonly<Totals> {
@@ -50,11 +67,32 @@ export class LogStore {
     return ++this.#totals.lastId
   }
 
-  /** Follows every write. */
-  account(addedBytes: number, keepMs: number = this.#totals.keepMs): void {
+  /** Follows every write but `append`. */
+  account(addedBytes: number): void {
     this.#totals.bytes += addedBytes
-    this.#totals.keepMs = keepMs
+    this.#savedId = this.#totals.lastId
     this.#storage.kv.put(STORAGE_KEY, this.#totals)
+  }
+
+  keepFor(keepMs: number): void {
+    if (keepMs === this.#totals.keepMs) return
+    this.#totals.keepMs = keepMs
+    this.account(0)
+  }
+
+  append(chunk: HeldChunk, nowMs: number): void {
+    const { lastId, keepMs, tableBytes } = this.#totals
+    const ageMs = nowMs - (this.chunks.newestTable?.startedAtMs ?? Number.NEGATIVE_INFINITY)
+    const isTableDone = ageMs > keepMs / TABLES_PER_KEEP || tableBytes > TABLE_BYTES
+    if (isTableDone) {
+      this.chunks.startTable(lastId + 1, nowMs)
+      this.#totals.tableBytes = 0
+    }
+    const freedBytes = this.chunks.makeRoomFor(chunk)
+    this.chunks.newestTable?.add(lastId + 1, chunk, nowMs)
+    this.#count(lastId + 1, chunk.data.length)
+    if (isTableDone || freedBytes > 0 || lastId - this.#savedId >= CHUNKS_PER_SAVE)
+      this.account(-freedBytes)
   }
 
   /** A little late, so that one sweep takes many. Infinity if the store is empty. */
@@ -73,11 +111,17 @@ export class LogStore {
       if (archive && archive.usedAt <= Math.min(chunkAtMs, untilMs)) {
         this.account(-this.archives.delete(archive.key))
       } else if (chunkAtMs <= untilMs) {
-        this.account(-this.chunks.deleteOldest(untilMs))
+        this.account(-this.chunks.dropOldest())
       } else {
         return
       }
     }
+  }
+
+  #count(lastId: number, chunkBytes: number): void {
+    this.#totals.lastId = lastId
+    this.#totals.bytes += chunkBytes
+    this.#totals.tableBytes += chunkBytes
   }
 
   #isOverfull(): boolean {
