@@ -1,21 +1,15 @@
 import { mayHost } from '../placement/constraints.ts'
-import { copyRoom, giveBack, type Room, timesFitIn, withhold } from '../placement/room.ts'
+import { type Room, timesFitIn, withhold } from '../placement/room.ts'
 import type { Shape } from '../placement/shapes.ts'
-import { endsByMs } from '../state/app.ts'
 import type { Hold, Node } from '../state/node.ts'
 import type { Amounts } from '../state/vector.ts'
+import { forecastOf } from './forecast.ts'
 
 /** When time limits will have made room on the node for `count` of a size; Infinity if never. */
 export function roomByMs(node: Node, size: Amounts, count: number): number {
   if (timesFitIn(node, size) >= count) return 0
   if (node.pool.timedCount === 0) return Infinity
-  const room = copyRoom(node)
-  const timed = node.containers.filter((container) => container.ask.maxRuntimeMs < Infinity)
-  for (const container of timed.sort((a, b) => endsByMs(a) - endsByMs(b))) {
-    giveBack(room, container)
-    if (timesFitIn(room, size) >= count) return endsByMs(container)
-  }
-  return Infinity
+  return forecastOf(node).roomByMs(size, count)
 }
 
 function nodeMetByMs({ node, ask, count }: Hold): number {
@@ -41,9 +35,7 @@ export function metByMs(reservation: Hold): number {
 
 /** What will be left over on the node when its reservation is met. */
 function spareRoom({ node, ask, count }: Hold, atMs: number): Room {
-  const room = copyRoom(node)
-  for (const container of node.containers)
-    if (endsByMs(container) <= atMs) giveBack(room, container)
+  const room = forecastOf(node).roomAt(atMs)
   withhold(room, ask.size.amounts, count)
   return room
 }

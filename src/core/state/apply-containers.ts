@@ -4,7 +4,7 @@ import { endPassing, syncEntries } from '../placement/entries.ts'
 import { withItsGang } from '../preemption/trial.ts'
 import { assert, mustGet } from '../structures/support.ts'
 import { appAccount } from './account.ts'
-import { type Ask, Container, containerId, hasEnded, isLeaving } from './app.ts'
+import { type Ask, Container, containerId, endsByMs, hasEnded, isLeaving } from './app.ts'
 import { noteChanged, tellApp } from './apply-apps.ts'
 import { recount, tellNode } from './apply-nodes.ts'
 import type { Cluster } from './cluster.ts'
@@ -92,7 +92,7 @@ export function applyGranted(cluster: Cluster, fact: FactOf<'granted'>): void {
 
 function isAlike(a: Container, b: Container): boolean {
   const isPlain = a.detail === undefined && b.detail === undefined && a.devices === undefined
-  return isPlain && a.ask === b.ask && a.node === b.node
+  return isPlain && a.ask === b.ask && a.node === b.node && endsByMs(a) === endsByMs(b)
 }
 
 export function applyFinished(cluster: Cluster, ids: number[], end: ContainerEnd): void {

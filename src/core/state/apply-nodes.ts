@@ -141,6 +141,7 @@ function attach(cluster: Cluster, node: Node): void {
   const { free, gpus } = emptyRoom(node)
   node.free = free
   node.gpus = gpus
+  node.forecast = undefined
   node.offer = free.slice()
   for (const container of node.containers) {
     container.account = appAccount(container.ask.app, pool)

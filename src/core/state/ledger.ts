@@ -46,6 +46,7 @@ export function charge(cluster: Cluster, container: Container, count: number): v
     shiftDevices(node, node, container, -count)
     addTo(pool.gpuWork, amounts, count)
   }
+  node.forecast?.charge(container, count)
   refreshOffer(node)
   reorder(account)
 }

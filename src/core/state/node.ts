@@ -2,6 +2,7 @@ import type { NodeFaults, NodeRegistration } from '../../protocol/nodes.ts'
 import type { NodeState } from '../../protocol/views.ts'
 import type { Room } from '../placement/room.ts'
 import type { Shape } from '../placement/shapes.ts'
+import type { Forecast } from '../reservations/forecast.ts'
 import { Point } from '../structures/fit-tree.ts'
 import { Outbox } from '../structures/outbox.ts'
 import type { Ask, Container } from './app.ts'
@@ -62,6 +63,7 @@ export class Node implements NodeRecord, Room {
   warnedCount = 0
   /** When its reservation can be met; NaN until asked for. */
   reservationMetAtMs = Number.NaN
+  forecast: Forecast | undefined = undefined
   /** Increases that wait for room here. */
   pinnedShapes: Set<Shape> | undefined = undefined
   readonly point: Point<Node>
