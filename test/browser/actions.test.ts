@@ -20,10 +20,14 @@ test('the link of heddle ui signs in once, and leaves no secret in the address',
   const { token } = (await emptyCluster(rig.server)).http.options
   const box = new Sandbox()
   onTestFinished(() => box.close())
-  const { output } = await box.run(['ui', '--no-open'], {
+  // With no browser on the path, it still gives the link.
+  const { code, output } = await box.run(['ui'], {
+    PATH: box.dir,
     HEDDLE_URL: rig.server.url,
     HEDDLE_TOKEN: token,
   })
+  expect(code).toBe(0)
+  expect(output).toContain('open the link yourself')
   const [link] = /http\S+/.exec(output)
   expect(link).not.toContain(token)
   const page = await rig.newPage()

@@ -26,5 +26,7 @@ async function openDashboard(app: string | undefined, options: Options): Promise
   if (options.json) return printJson({ url, expiresAt })
   print(url)
   note('the link signs in once, within a minute')
-  if (options.open) await open(url)
+  if (!options.open) return
+  const opener = await open(url)
+  opener.on('error', () => note('no browser could be started here: open the link yourself'))
 }

@@ -63,7 +63,17 @@ export function AppPage({ id, query: { cursor, container } }: Place): JSX.Elemen
               <AppFacts app={app} />
             </Card>
             {explanation.asks.length > 0 && <WhyItWaits app={app} explanation={explanation} />}
-            <Card title="Containers">
+            <Card
+              title="Containers"
+              aside={
+                timeline.items.length > 0 && (
+                  <span class="muted">
+                    {count(timeline.items.length)}
+                    {(cursor || timeline.next) && ' on this page'}, oldest first
+                  </span>
+                )
+              }
+            >
               <Timeline containers={timeline.items} chosen={container} />
               <Pager cursor={cursor} next={timeline.next} />
             </Card>
@@ -115,7 +125,7 @@ function WhyItWaits({ app, explanation }: { app: AppView; explanation: Explanati
       {asks.slice(0, ASKS_EXPLAINED).map((ask, index) => {
         // A waiting increase is listed under its container's ask, but is not of that size.
         const resources = app.asks.find(
-          (each) => each.id === ask.id && each.count - each.granted === ask.pending,
+          (each) => each.id === ask.id && (app.job || each.count - each.granted === ask.pending),
         )?.resources
         const victims = [...new Set(ask.wouldPreempt?.map((victim) => victim.app))]
         return (

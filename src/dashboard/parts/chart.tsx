@@ -99,12 +99,12 @@ function optionsOf(
   return {
     width,
     height: HEIGHT_PX,
-    padding: [8, 14, 0, 0],
+    padding: [8, 24, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: 'time' } },
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
     scales: {
-      y: { range: (_plot, _least, most) => [0, most > 0 ? most * 1.08 : (steps?.[0] ?? 1)] },
+      y: { range: (plot, _least, most) => [0, topOf(plot, lines, most) || (steps?.[0] ?? 1)] },
     },
     series: [{}, ...inDrawingOrder(lines).map(seriesOf)],
     axes: [
@@ -125,6 +125,13 @@ function optionsOf(
       },
     ],
   }
+}
+
+/** A huge backlog is cut off, or it would flatten the use under it. */
+function topOf({ data }: uPlot, lines: Line[], most: number): number {
+  const index = inDrawingOrder(lines).findIndex(({ style }) => style === 'dashed')
+  const capacity = index < 0 ? 0 : Math.max(...(data[index + 1] as number[]))
+  return 1.08 * (capacity > 0 ? Math.min(most, 3 * capacity) : most)
 }
 
 function tickText(atS: number, stepS: number): string {

@@ -82,7 +82,9 @@ export function OperationEntry({ operation }: { operation: Operation }): JSX.Ele
         <pre class="log">{curlOf(operation)}</pre>
         {Object.entries({ query: 'Query', header: 'Headers' }).map(([place, title]) => {
           const given = parameters.filter((parameter) => parameter.in === place)
-          const properties = Object.fromEntries(given.map(({ name, schema }) => [name, schema]))
+          const properties = Object.fromEntries(
+            given.map(({ name, schema }) => [name, { ...schema, type: [schema.type].flat()[0] }]),
+          )
           const required = given.filter((parameter) => parameter.required).map(({ name }) => name)
           return (
             given.length > 0 && (
