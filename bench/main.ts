@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { heddleBin } from '../test/support/server.ts'
 import { drive, type Load, startMs, type Throughput } from './service/drive.ts'
-import { scale } from './service/scale.ts'
+import { SOCKETS, scale } from './service/scale.ts'
 import { printTable } from './table.ts'
 import * as yarn from './yarn/peer.ts'
 
@@ -151,7 +151,7 @@ const ROWS: Record<string, () => Promise<Line[]>> = {
     return [compare('Start to ready', 'time', await bestStartMs(startMs), tried, 3)]
   },
   scale: scaleRow('10,000 nodes, 10,000 apps, 200,000 containers', false),
-  sockets: scaleRow('The same, on sockets, launched with 1 KB each', true),
+  sockets: scaleRow(`The same, with ${SOCKETS} nodes on sockets and 1 KB in each launch`, true),
 }
 
 const names = positionals.length > 0 ? positionals : Object.keys(ROWS)

@@ -1,7 +1,9 @@
+import { execSync } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
+import { quickFetch } from '../../src/cli/quick-fetch.ts'
 import type { HeddleClient } from '../../src/client/index.ts'
-import { Sandbox } from '../../test/support/serve.ts'
+import { Sandbox, type Serving } from '../../test/support/serve.ts'
 import { containerOf, equalQueues, times } from '../workload.ts'
 import { Fleet, registerNodes, verify } from './line.ts'
 
@@ -9,6 +11,8 @@ const LIMITED = { WORKERD_ISOLATE_MEMORY_MB: '128' }
 const COUNT = 10_000
 const PER_APP = 20
 const QUEUES = 100
+/** workerd holds two descriptors for each connection, and a few for itself. */
+export const SOCKETS = Math.min(COUNT, (Number(execSync('ulimit -Hn')) || Infinity) / 2 - 100)
 
 export interface ScaleResult {
   /** From starting `heddle serve` again after a SIGKILL to the cluster's first reply. */
@@ -34,12 +38,17 @@ async function runApp(client: HeddleClient, index: number, isLaunched: boolean):
   await client.allocate(id, { seq: 2, ack: cursor, launch })
 }
 
-async function expectWhole(client: HeddleClient): Promise<void> {
+async function expectWhole(serving: Serving, fleet: Fleet): Promise<void> {
+  const client = serving.client()
+  if (fleet.failure) throw fleet.failure
   const { nodes, apps, containers } = (await client.getCluster()).summary
   if (nodes.running !== COUNT || apps.running !== COUNT || containers.live !== COUNT * PER_APP) {
     throw new Error(`the cluster is not whole: ${JSON.stringify({ nodes, apps, containers })}`)
   }
   await verify(client)
+  // An isolate that passes its limit is replaced, and the cluster is loaded once more.
+  const loads = serving.output().match(/"event":"loaded"/g)?.length
+  if (loads !== 1) throw new Error(`the cluster was loaded ${loads} times`)
 }
 
 /** 10,000 nodes, 10,000 apps and 200,000 containers in an isolate of 128 MB, killed and recovered. */
@@ -48,19 +57,17 @@ export async function scale(isLaunched: boolean): Promise<ScaleResult> {
   const fleet = new Fleet()
   try {
     const first = await box.serve([], LIMITED)
-    let client = first.client()
+    let client = first.client({ fetch: quickFetch })
     // Nodes without sockets send nothing, and must outlast the loading.
     await client.putCluster({
       ...equalQueues(QUEUES),
-      ...(!isLaunched && { timeouts: { node: '1h' } }),
+      timeouts: { node: '1h' },
     })
     const nodes = await registerNodes(client, COUNT)
-    if (isLaunched) await fleet.connect(client, nodes)
+    if (isLaunched) await fleet.connect(client, nodes.slice(0, SOCKETS))
     await pLimit(16).map(times(COUNT, Number), (index) => runApp(client, index, isLaunched))
     while (isLaunched && fleet.launches < COUNT * PER_APP && !fleet.failure) await sleep(100)
-    await expectWhole(client)
-    if (fleet.failure) throw fleet.failure
-    if (/restart|exceeded/i.test(first.output())) throw new Error(first.output())
+    await expectWhole(first, fleet)
     await first.end('SIGKILL')
     fleet.close()
 
@@ -71,9 +78,8 @@ export async function scale(isLaunched: boolean): Promise<ScaleResult> {
     await client.getNode('n0')
     const repliedMs = performance.now()
     fleet.failure = undefined
-    if (isLaunched) await fleet.connect(client, nodes)
-    await expectWhole(client)
-    if (fleet.failure) throw fleet.failure
+    if (isLaunched) await fleet.connect(client, nodes.slice(0, SOCKETS))
+    await expectWhole(second, fleet)
     return { firstReplyMs: repliedMs - startMs, recoveryMs: repliedMs - readyMs }
   } finally {
     fleet.close()

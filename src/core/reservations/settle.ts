@@ -145,7 +145,7 @@ export function moveReservation(cluster: Cluster, to: Node): void {
       continue
     dropHold(cluster, hold)
     record(cluster, ['held', ask.number, to.number, 'reservation', 1])
-    // It may fit there already, if the line was served before the room was offered to it.
+    // It may fit there already.
     noteNews(to, 'room')
     return
   }
