@@ -59,8 +59,10 @@ function hasAskReady(account: Account): boolean {
 
 function lowerSmallest(from: Account | undefined, size: Amounts): void {
   for (let at = from; at !== undefined; at = at.parent) {
-    if (at.smallest === undefined) at.smallest = size
-    else if (!fits(at.smallest, size)) at.smallest = combine(at.smallest, size, Math.min)
+    if (at.smallest !== undefined && fits(at.smallest, size)) continue
+    at.smallest = at.smallest === undefined ? size : combine(at.smallest, size, Math.min)
+    // It was shut for larger asks, such as the one that a strict app had put first.
+    at.isShut = false
   }
 }
 

@@ -24,7 +24,7 @@ export class Shape {
   readonly maxRuntimeMs: number
   readonly reach: Reach
   /** The nodes and racks that it prefers or requires. */
-  readonly places: Places | undefined
+  places: Places | undefined
   readonly avoid: ReadonlySet<string> | undefined
   /** An increase can only be met on its container's node. */
   readonly pinned: Node | undefined

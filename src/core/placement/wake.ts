@@ -1,10 +1,12 @@
 import { elasticBasis, limitOf } from '../queues/limits.ts'
 import type { Account } from '../state/account.ts'
+import type { Cluster } from '../state/cluster.ts'
 import type { Node } from '../state/node.ts'
 import type { ElasticLeaf, Pool } from '../state/pool.ts'
 import { isZero, NOTHING, timesWithin, zeros } from '../state/vector.ts'
 import { getOrAdd } from '../structures/support.ts'
 import { eventAllowance, isSpent } from './attempt.ts'
+import { placesAt } from './constraints.ts'
 import { allowanceAt } from './headroom.ts'
 import { type Entry, makeReady, reopen, unshut } from './line.ts'
 import { writeOffer } from './room.ts'
@@ -16,6 +18,19 @@ export function wakeForRoom(node: Node, news: Node['news']): void {
   // Reserved room may yet be backfilled or taken over, so it counts.
   const free = node.reservation === undefined ? node.offer : writeOffer(zeros(), node)
   forShapesThatFit(node, news === 'changed' ? node.capacity.amounts : free, reopen)
+}
+
+/** The node has come, gone or changed racks, and with it the rack of the asks that prefer it. */
+export function wakeForRack(cluster: Cluster, node: Node): void {
+  for (const pool of cluster.pools.values()) {
+    for (const shape of pool.shapes.values()) {
+      const { locality } = shape.terms
+      if (locality === undefined || !shape.places?.nodes.has(node.id)) continue
+      shape.places = placesAt(cluster, locality)
+      shape.heldCheckedAt = -1
+      reopen(shape)
+    }
+  }
 }
 
 /** Keeps an eye on a leaf's fair share, while it limits a user or may come to cut a reservation. */

@@ -62,3 +62,12 @@ export function isWithin(account: Account, due: Amounts, gain: Amounts): boolean
 export function mayLose(account: Account, due: Amounts, loss: Amounts): boolean {
   return isZero(due) || largestRatio(addTo(settledUse(account), loss, -1), due) >= 1
 }
+
+/**
+ * Could the account's guarantee take this size straight back, after a loss that includes it? A queue
+ * can be over its fair share in one resource and within its guarantee of another.
+ */
+export function isGuaranteed(account: Account, size: Amounts, loss: Amounts): boolean {
+  const { guarantee = NOTHING } = account.bounds
+  return largestRatio(size, guarantee) > 0 && isWithin(account, guarantee, plus(size, loss, -1))
+}

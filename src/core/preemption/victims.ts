@@ -13,6 +13,7 @@ import { getOrAdd } from '../structures/support.ts'
 import {
   type Ground,
   groundsBetween,
+  isGuaranteed,
   isWithin,
   mayGain,
   mayLose,
@@ -249,10 +250,12 @@ export class VictimSearch {
   }
 
   /** With the container already taken in the trial, does some ground still hold? */
-  #mayTake({ account }: Container, lacked: boolean[]): boolean {
+  #mayTake({ account, size }: Container, lacked: boolean[]): boolean {
     return this.#groundsAgainst(account).some(
       ({ victim, victimDue, claimantDue = NOTHING, isGuarantee }) =>
-        (!isGuarantee || lacked.some((isLacked, i) => isLacked && at(claimantDue, i) > 0)) &&
+        (isGuarantee
+          ? lacked.some((isLacked, i) => isLacked && at(claimantDue, i) > 0)
+          : !isGuaranteed(victim, size.amounts, this.#trial.lossOf(victim))) &&
         mayLose(victim, victimDue, this.#trial.lossOf(victim)),
     )
   }

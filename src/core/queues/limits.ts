@@ -101,7 +101,9 @@ export function masterLimit(leaf: Account, ask: Ask): Amounts | undefined {
     leaf.queue.settings.maxMasterPercent ?? (ask.isJobs ? CONFIG_DEFAULTS.maxMasterPercent : 100)
   if (percent === 100) return undefined
   return leaf.pool.capacity.map((amount, i) =>
-    roundDown((Math.min(amount, limitAt(leaf.bounds.max, i)) * percent) / 100),
+    amount === 0
+      ? Infinity
+      : roundDown((Math.min(amount, limitAt(leaf.bounds.max, i)) * percent) / 100),
   )
 }
 

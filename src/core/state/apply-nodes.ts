@@ -2,6 +2,7 @@ import { CONFIG_DEFAULTS } from '../../protocol/config.ts'
 import type { NodeRegistration } from '../../protocol/nodes.ts'
 import { toMs } from '../../protocol/units.ts'
 import { emptyRoom, refreshOffer } from '../placement/room.ts'
+import { wakeForRack } from '../placement/wake.ts'
 import { assert, getOrAdd, mustGet, own } from '../structures/support.ts'
 import { appAccount } from './account.ts'
 import { containerNumber } from './app.ts'
@@ -16,6 +17,7 @@ import { addTo, at, GPU, WHOLE_GPU } from './vector.ts'
 export function applyNodeFact(cluster: Cluster, fact: NodeFact): void {
   if (fact[0] === 'nodeJoined') {
     const node = addNode(cluster, fact[1])
+    wakeForRack(cluster, node)
     cluster.observer?.nodeChanged(node, 'joined', cluster.nowMs)
     return
   }
@@ -86,6 +88,7 @@ function removeNode(cluster: Cluster, node: Node): void {
   detach(cluster, node)
   cluster.nodes.delete(node.number)
   cluster.nodesById.delete(node.id)
+  wakeForRack(cluster, node)
   cluster.unwritten.delete(node)
   cluster.timers.cancel(node)
   cluster.eventCount -= node.outbox.events.length
@@ -104,6 +107,7 @@ function changeNode(cluster: Cluster, node: Node, change: Partial<NodeRecord>): 
   const { counters, timers } = cluster
   if ('registration' in change || 'faults' in change) rebuildNode(cluster, node, change)
   else Object.assign(node, change)
+  if ('registration' in change) wakeForRack(cluster, node)
   recount(cluster, node)
   counters.nextEpoch = Math.max(counters.nextEpoch, node.epoch + 1)
   timers.ringBy(node, nodeDueMs(cluster, node))
