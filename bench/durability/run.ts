@@ -7,8 +7,9 @@ import { Witness } from './witness.ts'
 
 const NODES = 6
 const QUEUES = ['red', 'red', 'red', 'blue', 'blue', 'blue']
-/** From 0, so that some kills land in the recovery from the last. */
-const LONGEST_LIFE_MS = 700
+const LONGEST_DELAY_MS = 400
+/** One kill in this many does not wait for work to resume, so that it can land in a recovery. */
+const EARLY_KILL_EVERY = 4
 
 export interface KillReport {
   interruptedCalls: number
@@ -37,7 +38,11 @@ export async function killUnderLoad(
 
     async function killOften(): Promise<void> {
       for (let done = 1; done <= kills; done++) {
-        await sleep(randomInt(LONGEST_LIFE_MS), undefined, over)
+        const grantsAtStart = witness.grants.size
+        while (done % EARLY_KILL_EVERY !== 0 && witness.grants.size === grantsAtStart) {
+          await sleep(5, undefined, over)
+        }
+        await sleep(randomInt(LONGEST_DELAY_MS), undefined, over)
         await victim.killAndRestart()
         onKill(done)
       }
