@@ -38,6 +38,11 @@ export const COMMANDS: Record<string, Entry[]> = {
     ['config', "Print the cluster's configuration", () => import('./commands/config.ts')],
     ['apply', "Change the cluster's configuration", () => import('./commands/apply.ts')],
     ['import', 'Convert a YARN queue file', () => import('./commands/import.ts')],
+    [
+      'simulate',
+      'Try a policy or more machines on past work',
+      () => import('./commands/simulate.ts'),
+    ],
   ],
   Administer: [
     [

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs'
+import { gunzipSync } from 'node:zlib'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { formatBytes } from './output/format.ts'
 
@@ -7,7 +8,7 @@ export interface TextFile {
   text: string
 }
 
-/** A file's text, as UTF-8 unless it has a byte order mark. `-` is standard input. */
+/** A file's text, as UTF-8 unless it has a byte order mark, and unpacked if it is gzipped. `-` is standard input. */
 export async function readTextFile(path: string, mostBytes: number): Promise<TextFile> {
   const name = path === '-' ? 'standard input' : path
   const chunks: Buffer[] = []
@@ -22,5 +23,16 @@ export async function readTextFile(path: string, mostBytes: number): Promise<Tex
     }
     chunks.push(chunk)
   }
-  return { name, text: legacyHookDecode(Buffer.concat(chunks)) }
+  return { name, text: legacyHookDecode(unpack(name, Buffer.concat(chunks), mostBytes)) }
+}
+
+function unpack(name: string, bytes: Buffer, mostBytes: number): Buffer {
+  if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes
+  try {
+    return gunzipSync(bytes, { maxOutputLength: mostBytes })
+  } catch (error) {
+    const tooLarge = `it unpacks to more than the limit of ${formatBytes(mostBytes)}`
+    const cause = error instanceof RangeError ? tooLarge : (error as Error).message
+    throw new Error(`${name} cannot be unpacked: ${cause}`)
+  }
 }

@@ -145,7 +145,9 @@ export class Replay {
     const owner = { user, groups, isAdmin: true }
     try {
       const reply = this.#send({ type: 'submit', request: { name, queue, priority }, owner })
-      const leaf = reply.queue.replace(/^root\./, '')
+      // Work that fell through to `default` is still reported under the queue that it came from.
+      const isStray = reply.queue === 'root.default' && app.queue !== undefined
+      const leaf = isStray ? app.queue : reply.queue.replace(/^root\./, '')
       const master = {
         id: reply.id,
         app,
