@@ -72,3 +72,76 @@ test('after a restart, a reservation is dropped when a second user halves the li
   second.ask(1, 4)
   expect(first.view.reserved).toEqual({})
 })
+
+test('a reservation that moves to a node with room is met there', () => {
+  const world = new World().nodes(1, 8)
+  const app = world.app(undefined, { askOrder: 'strict' }).ask(2, 6)
+  world.after('2s')
+  app.resize(app.ids[0], 0, 7)
+  world.nodes(1, 8)
+  expect(app.nodes).toEqual(['n0', 'n1'])
+})
+
+test('an ask falls back on the rack of a preferred node that joins after it', () => {
+  const world = new World({ locality: { nodeDelay: '0s', rackDelay: '1m' } })
+  const app = world.nodes(1, 8, { rack: 'r' }).app()
+  app.ask(2, 8, { locality: { nodes: ['n1'] } })
+  world.nodes(1, 8, { rack: 'r' })
+  expect(app.nodes).toEqual(['n1', 'n0'])
+})
+
+test("cancelling a strict app's first ask lets its next into a queue that others found full", () => {
+  const world = new World({ queues: { q: { max: { memory: 8192 } } } }).nodes(1, 16)
+  const strict = world.app('q', { askOrder: 'strict' })
+  strict.ask(1, 1, { labels: { absent: 'yes' } }).ask(1, 2)
+  world.app('q').ask(1, 6).ask(1, 4)
+  strict.call({ asks: [{ id: 'k0', count: 0 }] })
+  expect(strict.count).toBe(1)
+})
+
+test('a fair share does not take what a guarantee of another resource would take back', () => {
+  const queues = { a: { weight: 9 }, c: { guarantee: { cpu: 3 } } }
+  const world = new World({ queues, preemption: { mode: 'fair', ...AT_ONCE } })
+  world.nodes(1, { cpu: 4, memory: 4096 }).nodes(1, { cpu: 4, memory: 8192 })
+  const guaranteed = world.app('c').put('n1', 1, { cpu: 1, memory: 8192 })
+  guaranteed.put('n0', 1, { cpu: 1, memory: 4096 }).ask(1, { cpu: 20 })
+  world.app('a').put('n0', 3, { cpu: 4, memory: 4096 })
+  world.after('1m')
+  expect(guaranteed.heard('preempting')).toEqual([])
+})
+
+test('a second claim does not undo the ground on which the first took its victim', () => {
+  const guarantee = { cpu: 30 }
+  const queues = { a: { guarantee }, b: { guarantee }, c: { guarantee }, d: {} }
+  const world = new World({ queues, preemption: { mode: 'fair', ...AT_ONCE } })
+  const each = (gb) => ({ cpu: 1, memory: gb * 1024 })
+  world
+    .nodes(1, { cpu: 100, memory: 12 * 1024 })
+    .app('b')
+    .ask(3, each(4))
+  world.app('d').ask(1, { cpu: 1 })
+  world.app('c').ask(2, each(4), { labels: { absent: 'yes' } })
+  const app = world.app('a').ask(2, each(2))
+  world.after('1m')
+  expect(app.count).toBe(2)
+})
+
+test('an ask does not evict the container that its affinity needs', () => {
+  const queues = { q: { guarantee: '50%' }, other: {} }
+  const world = new World({ queues, preemption: AT_ONCE }).nodes(1, 8)
+  const other = world
+    .app('other')
+    .ask(1, 4)
+    .ask(1, 4, { tags: ['data'] })
+  const app = world.app('q').ask(1, 4, { affinity: [{ tag: 'data', min: 1 }] })
+  world.after('1s')
+  expect([app.count, other.ids]).toEqual([1, ['c2']])
+})
+
+test('a launch that a full report acknowledges but does not list is lost', () => {
+  const world = new World().nodes(1, 8)
+  const app = world.app().ask(1, 4, LAUNCHED)
+  expect(world.sync('n0')).toMatchObject([{ type: 'launch' }])
+  world.sync('n0', [], { full: true })
+  expect(app.heard('finished')).toMatchObject([{ reason: 'nodeLost' }])
+})

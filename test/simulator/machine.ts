@@ -97,9 +97,9 @@ export class Machine {
     const { container: id } = event
     if (event.type === 'launch') {
       const { service } = this.#network
-      service.commit()
-      if (service.store.launches.read(event.app, event.launchId) === undefined)
-        fail('launch kept', id)
+      const isStored = () => service.store.launches.read(event.app, event.launchId) !== undefined
+      if (!isStored()) service.commit()
+      if (!isStored()) fail('launch kept', id)
       this.start(id, event.resources)
     } else if (event.type === 'resize' && this.running.has(id)) this.start(id, event.resources)
     else if (event.type === 'stop' && this.running.has(id)) this.#stopping.add(id)

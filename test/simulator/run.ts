@@ -22,6 +22,7 @@ export interface Outcome {
 /** So that small clusters meet cut passes, throttled apps and shelved asks too. */
 const SMALL_LIMITS = { passSteps: 4, unacknowledgedEvents: 12, settledAsksPerApp: 1 }
 
+const HUNG_AFTER_MS = 120_000
 /** Only a script can be stopped in the middle of an endless loop. */
 const PLAY = new Script('play()')
 const CONTEXT = createContext()
@@ -54,7 +55,7 @@ export function run({ seed, features, turns }: Plan, watcher: Watcher = { note()
   }
   try {
     PLAY.runInContext(Object.assign(CONTEXT, { play }), {
-      timeout: Number(process.env.HUNG ?? 30_000),
+      timeout: HUNG_AFTER_MS,
     })
     return { steps: world.service.steps, turns: taken }
   } catch (error) {

@@ -27,8 +27,8 @@ export function sync(cluster: Cluster, nodeId: string, request: SyncRequest): Co
     record(cluster, ['nodeChanged', node.number, { ...back, seenAtMs: cluster.nowMs }])
   }
   hear(cluster, node)
-  if (full) giveUpOmitted(cluster, node, reports)
   if (ack !== undefined) record(cluster, ['nodeAcked', node.number, ack])
+  if (full) giveUpOmitted(cluster, node, reports)
   if (faults !== undefined) noteFaults(cluster, node, faults)
   if (full || reports.length > 0) takeReports(cluster, node, reports, full)
   schedule(cluster)

@@ -181,6 +181,10 @@ export class VictimSearch {
   #isCandidate(container: Container): boolean {
     const { account, grantedAtMs, state } = container
     if (state === 'stopping' || this.#trial.isGone(container)) return false
+    // It would be of no use to evict what the ask must be near.
+    const { tags } = container.ask.terms
+    if (this.#entry.ask.terms.affinity?.some(({ tag, min }) => min && tags?.includes(tag)))
+      return false
     const isOver = ({ victim, victimDue }: Ground): boolean =>
       mayLose(victim, victimDue, container.size.amounts)
     if (!this.#groundsAgainst(account).some(isOver)) return false
@@ -251,13 +255,14 @@ export class VictimSearch {
 
   /** With the container already taken in the trial, does some ground still hold? */
   #mayTake({ account, size }: Container, lacked: boolean[]): boolean {
-    return this.#groundsAgainst(account).some(
-      ({ victim, victimDue, claimantDue = NOTHING, isGuarantee }) =>
-        (isGuarantee
-          ? lacked.some((isLacked, i) => isLacked && at(claimantDue, i) > 0)
-          : !isGuaranteed(victim, size.amounts, this.#trial.lossOf(victim))) &&
-        mayLose(victim, victimDue, this.#trial.lossOf(victim)),
-    )
+    const namesLack = (due: Amounts = NOTHING): boolean =>
+      lacked.some((isLacked, i) => isLacked && at(due, i) > 0)
+    return this.#groundsAgainst(account).some(({ victim, victimDue, claimantDue, isGuarantee }) => {
+      const loss = this.#trial.lossOf(victim)
+      if (!mayLose(victim, victimDue, loss)) return false
+      if (isGuarantee) return namesLack(claimantDue)
+      return !namesLack(victim.bounds.guarantee) || !isGuaranteed(victim, size.amounts, loss)
+    })
   }
 
   #costOf(victims: Container[]): Cost {

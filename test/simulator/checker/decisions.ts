@@ -1,7 +1,7 @@
 import type { Command, Fact } from '../../../src/core/index.ts'
 import { add, build, fail, GPU, ms, read, sum, timesIn } from './amounts.ts'
 import type { Books } from './books.ts'
-import { checkClaim, hasClaimant } from './evictions.ts'
+import { checkClaim, checkVictimsNeeded, hasClaimant } from './evictions.ts'
 import { allows, allowsMasters, SLACK } from './limits.ts'
 import {
   type Ask,
@@ -13,6 +13,7 @@ import {
   nameOf,
   pendingOf,
 } from './model.ts'
+import { checkTurn } from './order.ts'
 import { affinityAllows, metByMs, suits, timesInRoom } from './places.ts'
 import { isHeldUp, mayStart } from './waiting.ts'
 
@@ -177,6 +178,7 @@ export class Decisions {
       this.#checkPlaces(ask, nodes)
       this.#checkLimits(ask, node.pool, nodes.length)
       if (isHeldUp(books, ask, ask.app.scopes.get(node.pool))) fail('strict order', nameOf(ask))
+      if (this.#dropped(ask).length === 0) checkTurn(books, ask, node.pool)
       this.#noteGrant(ask, node)
     }
     const each = Math.min(1000, ask.size[GPU])
@@ -271,6 +273,9 @@ export class Decisions {
         this.#judgedUpTo = next + 1
       } else if (fact[0] !== 'holdDropped' && fact[0] !== 'increaseEnded') break
     }
+    // Room that the claim itself freed, by displacing a gang's reservation, was not there to choose.
+    if (this.#facts[this.#index - 1]?.[0] !== 'holdDropped')
+      checkVictimsNeeded(this.#books, ask, victims)
     for (const ground of checkClaim(this.#books, ask, nodes, victims))
       this.#note(`victim for ${ground}`)
     this.#note(`claim for ${ask.terms.gang ? 'a gang' : ask.grows ? 'an increase' : 'a container'}`)

@@ -93,13 +93,6 @@ export function checkClaim(books: Books, ask: Ask, nodes: Node[], victims: Conta
     if (!allows(scope, taken, ask, nodes.length, SLACK))
       fail('claimant fits', `${nameOf(ask)} would pass the limit of ${scope}`)
   }
-  const isNeedless = !ask.terms.gang && victims.length > 0 && hasRoom(model, ask, home.pool)
-  const liftsLimit = (victim: Container) =>
-    victim.ask.app.scopes
-      .get(home.pool)
-      .path.some((scope) => home.path.includes(scope) && limitOf(scope, 0))
-  if (isNeedless && !ask.holds.length && !victims.some(liftsLimit))
-    fail('victim helps', `${nameOf(ask)} has free room`)
   return victims.map((victim) => {
     const gang = model.gangOf(victim)
     if (!gang.every(isGone)) fail('gang whole', `c${victim.id} is preempted without its gang`)
@@ -109,6 +102,16 @@ export function checkClaim(books: Books, ask: Ask, nodes: Node[], victims: Conta
     const ground = groundFor(home, add(none(), ask.size, nodes.length), victim, victims)
     return ground ?? fail('entitled', `${nameOf(ask)} has no ground to take c${victim.id}`)
   })
+}
+
+/** An ask with free room evicts only those who are under a limit of its own. */
+export function checkVictimsNeeded(books: Books, ask: Ask, victims: Container[]): void {
+  const home = books.homeOf(ask)
+  if (ask.terms.gang || ask.holds.length > 0 || victims.length === 0) return
+  const liftsLimit = ({ ask: { app } }: Container) =>
+    app.scopes.get(home.pool).path.some((scope) => home.path.includes(scope) && limitOf(scope, 0))
+  if (hasRoom(books.model, ask, home.pool) && !victims.some(liftsLimit))
+    fail('victim helps', `${nameOf(ask)} has free room`)
 }
 
 export function hasClaimant(books: Books, victim: Container): boolean {

@@ -174,6 +174,10 @@ export class Checker {
     for (const { id, blockers } of asks) {
       if (blockers.length === 0) fail('explained', `${id} of app-${number} waits with no blocker`)
       const [ask, increase] = waiting.filter((each) => each.id === id)
+      const isPlain = state === 'running' && !increase && ask.holds.length === 0
+      const limit = isPlain && limitInTheWay(this.#books, ask, this.#books.homeOf(ask), SLACK)
+      if (limit && limit !== 'heldBack' && !blockers.some(({ code }) => code === limit))
+        fail('explained', `${nameOf(ask)} is not told of ${limit}`)
       for (const { code } of blockers) {
         this.#note(`blocker ${code}`)
         if (state === 'running' && !increase && !this.#isTrue(cluster, code, ask))

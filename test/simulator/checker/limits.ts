@@ -134,7 +134,11 @@ export function allowsMasters(leaf: Scope, taken: Amounts, ask: Ask, count: numb
     (ask.app.record.job && ask.id === 'tasks' && !ask.grows ? 50 : 100)
   if (!ask.terms.master || percent === 100 || isNothing(taken)) return true
   const room = build(
-    (i) => whole((Math.min(leaf.capacity[i], leaf.max[i]) * percent) / 100) - taken[i],
+    (i) =>
+      whole(
+        ((leaf.capacity[i] === 0 ? Infinity : Math.min(leaf.capacity[i], leaf.max[i])) * percent) /
+          100,
+      ) - taken[i],
   )
   return timesIn(ask.size, room) >= count
 }

@@ -56,18 +56,22 @@ function keptBack(books: Books, scope: Scope, ask: Ask): number[] {
 }
 
 /** The explain code of a limit that stops the ask's next grant. In doubt, a limit does. */
-export function limitInTheWay(books: Books, ask: Ask, place: Scope): string | undefined {
+export function limitInTheWay(
+  books: Books,
+  ask: Ask,
+  place: Scope,
+  slack = -SLACK,
+): string | undefined {
   const members = membersOf(ask)
   const isHome = place === books.homeOf(ask)
   const traded = isHome ? Math.min(members, heldBy(ask, 'reservation') + heldBy(ask, 'claim')) : 0
   for (const scope of place.path) {
     if (scope.kind === 'user' ? !scope.rules.userLimit : !scope.limit) continue
     const taken = add(add(sum(scope.used, scope.reserved), scope.claimed), ask.size, -traded)
-    if (!allows(scope, taken, ask, members, -SLACK))
+    if (!allows(scope, taken, ask, members, slack))
       return scope.kind === 'user' ? 'userLimit' : 'queueMax'
     const kept = keptBack(books, scope, ask)
-    if (!isNothing(kept) && !allows(scope, add(taken, kept), ask, members, -SLACK))
-      return 'heldBack'
+    if (!isNothing(kept) && !allows(scope, add(taken, kept), ask, members, slack)) return 'heldBack'
   }
   const leaf = place.path[2]
   if (!ask.terms.master) return undefined
