@@ -136,8 +136,10 @@ function park(entry: Entry, among: Set<Entry>): void {
 }
 
 export function parkForRoom(entry: Entry): void {
-  entry.shape.parked ??= new Set()
-  park(entry, entry.shape.parked)
+  const { shape, ask } = entry
+  shape.parked ??= new Set()
+  shape.parkedPriority = Math.max(shape.parkedPriority, ask.app.priority)
+  park(entry, shape.parked)
 }
 
 export function parkForLimit(entry: Entry, account: Account): void {
@@ -167,6 +169,7 @@ export function unshut(account: Account): void {
 export function reopen(shape: Shape): void {
   if (!shape.isFull) return
   shape.isFull = false
+  shape.parkedPriority = -Infinity
   shape.pool.needsPass = true
   listAsOpen(shape)
   shape.parked?.forEach(makeReady)

@@ -38,6 +38,8 @@ export class Shape {
   isFull = false
   isInOpenList = false
   parked: Set<Entry> | undefined = undefined
+  /** No app with a parked entry has a higher priority. */
+  parkedPriority = -Infinity
   /** The pool's `nodesVersion` when `canBeHeld` was worked out. */
   heldCheckedAt = -1
   canBeHeld = false

@@ -1,23 +1,37 @@
 import { elasticBasis, limitOf } from '../queues/limits.ts'
+import { backfillCount } from '../reservations/backfill.ts'
 import type { Account } from '../state/account.ts'
 import type { Cluster } from '../state/cluster.ts'
-import type { Node } from '../state/node.ts'
+import type { Hold, Node } from '../state/node.ts'
 import type { ElasticLeaf, Pool } from '../state/pool.ts'
-import { isZero, NOTHING, timesWithin, zeros } from '../state/vector.ts'
+import { fits, isZero, NOTHING, timesWithin, zeros } from '../state/vector.ts'
 import { getOrAdd } from '../structures/support.ts'
 import { eventAllowance, isSpent } from './attempt.ts'
 import { placesAt } from './constraints.ts'
 import { allowanceAt } from './headroom.ts'
 import { type Entry, makeReady, reopen, unshut } from './line.ts'
-import { writeOffer } from './room.ts'
-import { forShapesThatFit } from './shapes.ts'
+import { fitsIn, writeOffer } from './room.ts'
+import { forShapesThatFit, type Shape } from './shapes.ts'
 
 /** Reopens the shapes that the node may now have room for, or may now be reserved for. */
 export function wakeForRoom(node: Node, news: Node['news']): void {
   if (!node.isAvailable) return
-  // Reserved room may yet be backfilled or taken over, so it counts.
-  const free = node.reservation === undefined ? node.offer : writeOffer(zeros(), node)
-  forShapesThatFit(node, news === 'changed' ? node.capacity.amounts : free, reopen)
+  const { reservation } = node
+  if (news === 'changed') forShapesThatFit(node, node.capacity.amounts, reopen)
+  else if (reservation === undefined) forShapesThatFit(node, node.offer, reopen)
+  else {
+    forShapesThatFit(node, writeOffer(zeros(), node), (shape) => {
+      if (shape.isFull && mayPass(shape, reservation)) reopen(shape)
+    })
+  }
+}
+
+/** Could the shape use room on a reserved node, or take the node over? If not, its backlog sleeps. */
+function mayPass(shape: Shape, { ask, node }: Hold): boolean {
+  const { app } = ask
+  const mayOutrank =
+    shape.parkedPriority > app.priority || app.asks.size > 1 || fitsIn(node, ask.size.amounts)
+  return mayOutrank || fits(shape.size.amounts, node.offer) || backfillCount(shape, node) > 0
 }
 
 /** The node has come, gone or changed racks, and with it the rack of the asks that prefer it. */

@@ -45,7 +45,10 @@ const NO_NODES: Node[] = []
 /** The reserved nodes that might be backfilled. */
 export function backfillNodes({ pool, pinned }: Shape): Node[] {
   if (pool.timedCount === 0 || pool.reservations.size === 0 || pinned !== undefined) return NO_NODES
-  return Array.from(pool.reservations, ({ node }) => node)
+  // Array.from takes a slow path for a subclass of Set.
+  const nodes: Node[] = []
+  for (const { node } of pool.reservations) nodes.push(node)
+  return nodes
 }
 
 /** How many containers of the shape can use a reserved node without delaying its reservation. */

@@ -125,6 +125,7 @@ function changeApp(cluster: Cluster, app: App, change: Partial<AppRecord>): void
     enrol(cluster, app, 1)
   })
   if (isMove) pruneQueue(cluster, from)
+  if (change.priority !== undefined) asksOf(app).forEach(wakeAsk)
   for (const account of app.accounts) {
     reorder(account)
     account.pool.demandVersion++
