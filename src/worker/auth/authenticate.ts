@@ -13,6 +13,8 @@ const SIGNING_KEY_LENGTH = 32
 const REMEMBERED_TOKENS = 2048
 
 const verified = new Map<string, Caller>()
+/** Cloudflare may keep an isolate when only its secrets change, and so outlast a key. */
+let verifiedWith: (string | undefined)[] = []
 const encoder = new TextEncoder()
 const decoder = new TextDecoder()
 
@@ -47,6 +49,9 @@ export function tokenIn(request: Request, takesBasic: boolean): string | undefin
 /** Checks signature and expiry, without waking any object. */
 export function authenticate(token: string | undefined, env: Env): Caller {
   if (!token) throw new Refusal('unauthenticated', 'send a token: "Authorization: Bearer TOKEN"')
+  const keys = [env.HEDDLE_SIGNING_KEY, env.HEDDLE_PREVIOUS_SIGNING_KEYS]
+  if (keys.some((key, at) => key !== verifiedWith[at])) verified.clear()
+  verifiedWith = keys
   const caller = verified.get(token) ?? verify(token, env)
   refuseIfExpired(caller, Date.now())
   return caller
