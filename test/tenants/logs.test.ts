@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { LIMITS } from '../../src/protocol/limits.ts'
 import { chunk, grant, MAIN, park, startWork, textOf, useService } from './support.ts'
@@ -138,6 +139,24 @@ test('a bad batch is refused whole', async () => {
     expect([status, body.detail]).toEqual([400, expect.stringContaining('chunks[1].data')])
   }
   expect((await read()).chunks).toEqual([])
+})
+
+test('a log that spans tables and crashes is read whole, stored once and counted once', async () => {
+  const { node, container, write, read } = await startLogging({
+    quotas: { logSeconds: 32, logBytes: 8 },
+  })
+  await write(chunk(container, 'ab'), chunk(container, 'cd', 2))
+  // A table takes chunks for a sixteenth of the time that they are kept.
+  await sleep(2100)
+  await write(chunk(container, 'abcdef'), chunk(container, 'g', 6))
+  const { cursor } = await read()
+  await service.server.restart()
+  await write(chunk(container, 'fgh', 5))
+  expect(textOf(await read())).toBe('abcdefgh')
+  expect(textOf(await read(`cursor=${cursor}`))).toBe('h')
+  expect(textOf(await read('tailBytes=5'))).toBe('cdefgh')
+  const more = { chunks: [chunk(container, 'i', 8)] }
+  expect(await node.verdict('POST', LOGS, more)).toBe('429 quotaExceeded')
 })
 
 test('logs and uploads expire, and give their room back', async () => {
