@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { globSync, readFileSync, statSync } from 'node:fs'
+import { globSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WebSocket } from 'ws'
@@ -10,14 +10,14 @@ import { verify } from '../service/line.ts'
 import { printTable } from '../table.ts'
 import { containerOf, equalQueues, times } from '../workload.ts'
 import { Machine } from './machine.ts'
-import { atRate, newTenant, refuseFailures } from './rig.ts'
+import { atRate, cpuMs, newTenant, processMb, refuseFailures } from './rig.ts'
 
 const MACHINES = 60
 const QUEUES = 10
 /** Enough, with long names, to bring history to its limits of size within the first half. */
-const APPS_PER_SECOND = 12
-const CONTAINERS_PER_APP = 120
-const JOBS_PER_SECOND = 4
+const APPS_PER_SECOND = 14
+const CONTAINERS_PER_APP = 100
+const JOBS_PER_SECOND = 2
 const TASK = { runMs: 2000, logBytes: 2048 }
 const TASKS_PER_JOB = 2
 const LOG_SECONDS = 120
@@ -29,9 +29,9 @@ type Sample = Record<'heapMb' | 'processMb' | 'clusterMb' | 'logsMb', number>
 
 function labelOf(index: number): { name: string; queue: string; user: string } {
   return {
-    name: `work ${index} `.padEnd(256, '.'),
+    name: `work ${index} `.padEnd(256, '…'),
     queue: `q${index % QUEUES}`,
-    user: `user ${index} `.padEnd(256, '.'),
+    user: `user ${index} `.padEnd(256, '…'),
   }
 }
 
@@ -62,12 +62,13 @@ async function replaceMachine(admin: HeddleClient, fleet: Machine[], index: numb
   oldest.vanish()
   if (oldest.failure) throw oldest.failure
   fleet.push(await Machine.join(admin, `n${MACHINES + index}`, TASK))
-  await sleep(40_000)
+  do await sleep(35_000)
+  while ((await admin.getNode(oldest.id)).state !== 'lost')
   await admin.removeNode(oldest.id)
 }
 
 function storedMb({ dataDir }: TestServer, className: string): number {
-  const files = globSync(join(dataDir, 'objects', `*-${className}`, '*.sqlite'))
+  const files = globSync(join(dataDir, 'objects', `*-${className}`, '*.sqlite*'))
   return files.reduce((sum, file) => sum + statSync(file).size, 0) / 2 ** 20
 }
 
@@ -84,10 +85,9 @@ async function watch(server: TestServer, inspector: WebSocket, seconds: number):
     const heaps: number[] = []
     for (const endMs = Date.now() + (seconds * 1000) / STEPS; Date.now() < endMs; await sleep(500))
       heaps.push(await heapMb(inspector))
-    const status = readFileSync(`/proc/${server.pid()}/status`, 'utf8')
     samples.push({
       heapMb: Math.min(...heaps),
-      processMb: Number(/RssAnon:\s*(\d+)/.exec(status)?.[1]) / 1024,
+      processMb: processMb(server),
       clusterMb: storedMb(server, 'ClusterObject'),
       logsMb: storedMb(server, 'LogObject'),
     })
@@ -128,10 +128,10 @@ export async function churn(seconds = 1200): Promise<void> {
       (targets as [{ webSocketDebuggerUrl: string }])[0].webSocketDebuggerUrl,
     )
     await once(inspector, 'open')
-    const [samples] = await Promise.all([
+    const [samples, apps, jobs, machines] = await Promise.all([
       watch(server, inspector, seconds),
-      atRate(APPS_PER_SECOND, seconds, (index) => runApp(admin, index)),
-      atRate(JOBS_PER_SECOND, seconds, (index) => runJob(admin, index)),
+      atRate(APPS_PER_SECOND, seconds, (index) => runApp(admin, index), APPS_PER_SECOND),
+      atRate(JOBS_PER_SECOND, seconds, (index) => runJob(admin, index), 16),
       atRate(0.5, seconds, (index) => replaceMachine(admin, fleet, index)),
       atRate(1 / 15, seconds, () => Promise.all([admin.metrics(), admin.listApps()])),
     ])
@@ -140,6 +140,10 @@ export async function churn(seconds = 1200): Promise<void> {
     const loads = server.output().match(/"event":"loaded"/g)?.length
     if (loads !== 1) throw new Error(`the cluster was loaded ${loads} times`)
     report(samples, seconds)
+    const share = ((cpuMs(server) / (seconds * 1000)) * 100).toFixed(0)
+    console.log(
+      `${apps} apps, ${jobs} jobs and ${machines} nodes came and went, on ${share}% of a core.`,
+    )
   } finally {
     for (const machine of fleet) machine.vanish()
     await server.stop()

@@ -6,6 +6,7 @@ import type { NodeEvent, SyncReply, SyncRequest } from '../../src/protocol/nodes
 import { NODE } from '../workload.ts'
 
 export interface TaskShape {
+  /** On average: each takes from a half to one and a half times this. */
   runMs: number
   /** Sent in one piece, at the task's end. */
   logBytes: number
@@ -46,9 +47,7 @@ export class Machine {
       onExitStored: () => this.exits++,
       onJoined,
       onHeard: () => {},
-      onRetry: (error) => {
-        this.failure ??= error
-      },
+      onRetry: () => {},
       wake: () => setImmediate(() => this.#conversation.wake()),
     })
     const channel = new Channel<SyncRequest, SyncReply>(client, route`/nodes/${id}/sync`)
@@ -72,7 +71,7 @@ export class Machine {
   async #run(container: string): Promise<void> {
     this.#running.add(container)
     this.#reporter.report({ id: container, state: 'running' })
-    await sleep(this.#task.runMs, undefined, { ref: false })
+    await sleep(this.#task.runMs * (0.5 + Math.random()), undefined, { ref: false })
     if (this.#isGone || !this.#running.has(container)) return
     const data = Buffer.alloc(this.#task.logBytes, container).toString('base64')
     if (data) {

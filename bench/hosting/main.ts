@@ -1,9 +1,12 @@
 import { Argument, program } from 'commander'
 import { parseInteger } from '../../src/cli/options.ts'
 import { churn } from './churn.ts'
+import { cost } from './cost.ts'
 import { describeLoad } from './rig.ts'
+import { clusters, flood } from './tenants.ts'
+import { watching } from './watching.ts'
 
-const BENCHMARKS = { churn }
+const BENCHMARKS = { churn, clusters, flood, cost, watching }
 
 await program
   .name('npm run bench:hosting --')

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { loadavg } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { HeddleClient, type Quotas } from '../../src/client/index.ts'
@@ -13,27 +14,32 @@ export async function newTenant(
   return operator.with({ token })
 }
 
-/** Starts `work` at even steps whatever the earlier ones are doing, and fails with the first. */
+/**
+ * Starts `work` at even steps, and fails with the first failure. A step that finds `mostAtOnce`
+ * under way is left out. Gives the number that ran.
+ */
 export async function atRate(
   perSecond: number,
   seconds: number,
   work: (index: number) => Promise<unknown>,
-): Promise<void> {
+  mostAtOnce = 512,
+): Promise<number> {
   const startMs = performance.now()
   const running = new Set<Promise<unknown>>()
   const failures: unknown[] = []
-  for (let index = 0; index < perSecond * seconds && failures.length === 0; index++) {
-    const waitMs = startMs + (index * 1000) / perSecond - performance.now()
+  let count = 0
+  for (let step = 0; step < perSecond * seconds && failures.length === 0; step++) {
+    const waitMs = startMs + (step * 1000) / perSecond - performance.now()
     if (waitMs > 0) await sleep(waitMs)
-    const one: Promise<unknown> = work(index)
+    if (running.size >= mostAtOnce) continue
+    const one: Promise<unknown> = work(count++)
       .catch((error) => failures.push(error))
       .finally(() => running.delete(one))
     running.add(one)
-    // A server that falls behind is given no more than this to hold.
-    if (running.size >= 512) await Promise.race(running)
   }
   await Promise.all(running)
   if (failures.length > 0) throw failures[0]
+  return count
 }
 
 export function refuseFailures(server: TestServer): void {
@@ -43,4 +49,14 @@ export function refuseFailures(server: TestServer): void {
 
 export function describeLoad(): string {
   return `The machine's load average was ${loadavg()[1]?.toFixed(1)}.`
+}
+
+/** CPU time of the thread that serves. */
+export function cpuMs(server: TestServer): number {
+  return Number(readFileSync(`/proc/${server.pid()}/schedstat`, 'utf8').split(' ')[0]) / 1e6
+}
+
+export function processMb(server: TestServer): number {
+  const status = readFileSync(`/proc/${server.pid()}/status`, 'utf8')
+  return Number(/RssAnon:\s*(\d+)/.exec(status)?.[1]) / 1024
 }
