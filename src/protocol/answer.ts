@@ -1,23 +1,34 @@
 import { type Problem, type ProblemCode, problemOf, Refusal } from './problems.ts'
 
-/**
- * What an object tells the Worker: JSON, or a problem document after a mark. Text crosses faster
- * than objects do, and a thrown error would lose its code on the way.
- */
-export type Answer = string
-
 const PROBLEM_MARK = '!'
+type Refused = `${typeof PROBLEM_MARK}${string}`
 
-export function refusalAnswer(refusal: Refusal): Answer {
-  return PROBLEM_MARK + JSON.stringify(problemOf(refusal))
+/**
+ * What an object tells the Worker: a value, or a problem document after a mark. A thrown error would
+ * lose its code on the way and break the stub. A cluster's values are JSON, as text crosses faster.
+ */
+export type Answer<Value = string> = Value | Refused
+
+export function refusalAnswer(refusal: Refusal): Refused {
+  return `${PROBLEM_MARK}${JSON.stringify(problemOf(refusal))}`
 }
 
-export function isRefusalAnswer(answer: Answer): boolean {
-  return answer.startsWith(PROBLEM_MARK)
+export function isRefusalAnswer(answer: unknown): answer is Refused {
+  return typeof answer === 'string' && answer.startsWith(PROBLEM_MARK)
 }
 
-/** The JSON of an answer. A problem is thrown as the refusal that it was. */
-export function openAnswer(answer: Answer): string {
+/** Any error but a refusal is thrown on. */
+export async function attempt<Value>(work: () => Value | Promise<Value>): Promise<Answer<Value>> {
+  try {
+    return await work()
+  } catch (error) {
+    if (error instanceof Refusal) return refusalAnswer(error)
+    throw error
+  }
+}
+
+/** The value of an answer. A problem is thrown as the refusal that it was. */
+export function openAnswer<Value>(answer: Answer<Value>): Value {
   if (!isRefusalAnswer(answer)) return answer
   const {
     type: _type,

@@ -1,5 +1,5 @@
 import type { TenantInput, TenantOperation, TenantReply } from '../objects/tenant/operations.ts'
-import { type Outcome, unwrap } from '../protocol/outcome.ts'
+import { type Answer, openAnswer } from '../protocol/answer.ts'
 import type { AppContext } from './route.ts'
 
 /** Runs an operation in a tenant's object: by default the caller's own. */
@@ -10,6 +10,6 @@ export async function askTenant<Name extends TenantOperation>(
   tenant: string = c.get('caller').tenant,
 ): Promise<TenantReply<Name>> {
   const context = { caller: c.get('caller'), requestId: c.get('requestId') }
-  const outcome: unknown = await c.env.TENANTS.getByName(tenant).perform(name, context, input)
-  return unwrap(outcome as Outcome<TenantReply<Name>>)
+  const answer: unknown = await c.env.TENANTS.getByName(tenant).perform(name, context, input)
+  return openAnswer(answer as Answer<TenantReply<Name>>)
 }

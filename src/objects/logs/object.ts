@@ -1,7 +1,7 @@
 import { DurableObject } from 'cloudflare:workers'
+import { type Answer, attempt } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import type { LogQuery, LogReceipt, Output, Upload } from '../../protocol/logs.ts'
-import { attempt, type Outcome } from '../../protocol/outcome.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import { refuseIfExpired } from '../../protocol/tokens.ts'
@@ -39,7 +39,7 @@ export class LogObject extends DurableObject<Env> {
   #store: LogStore | undefined
   #sweepAtMs = Number.POSITIVE_INFINITY
 
-  write(call: LogCall, node: string, chunks: IncomingChunk[]): Promise<Outcome<LogReceipt>> {
+  write(call: LogCall, node: string, chunks: IncomingChunk[]): Promise<Answer<LogReceipt>> {
     return attempt(async () => {
       const containers = [...new Set(chunks.map(({ container }) => container))]
       const held = await this.#callers.holdings(call, node, containers)
@@ -58,7 +58,7 @@ export class LogObject extends DurableObject<Env> {
     call: LogCall,
     app: string,
     query: LogQuery,
-  ): Promise<Outcome<StoredPage & { complete: boolean }>> {
+  ): Promise<Answer<StoredPage & { complete: boolean }>> {
     return attempt(async () => {
       const untilMs = Date.now() + Math.min(query.waitMs ?? 0, LIMITS.logWaitMs)
       let { cursor } = query
@@ -81,7 +81,7 @@ export class LogObject extends DurableObject<Env> {
     })
   }
 
-  deleteApp(call: LogCall, app: string): Promise<Outcome<void>> {
+  deleteApp(call: LogCall, app: string): Promise<Answer<void>> {
     return attempt(async () => {
       await this.#callers.ask(call, 'admitLogReader', { app })
       const store = this.#open()
@@ -90,7 +90,7 @@ export class LogObject extends DurableObject<Env> {
   }
 
   /** Gives the key that `addPart` and `finishArchive` take. */
-  beginUpload(call: LogCall, declaredBytes: number): Promise<Outcome<number>> {
+  beginUpload(call: LogCall, declaredBytes: number): Promise<Answer<number>> {
     return attempt(async () => {
       await this.#callers.ask(call, 'admitUploader', {})
       const { user, role } = call.caller
@@ -100,7 +100,7 @@ export class LogObject extends DurableObject<Env> {
     })
   }
 
-  beginOutput(call: LogCall, from: NodeContainer, declaredBytes: number): Promise<Outcome<number>> {
+  beginOutput(call: LogCall, from: NodeContainer, declaredBytes: number): Promise<Answer<number>> {
     return attempt(async () => {
       const { container: name, app, user, task } = await this.#holding(call, from)
       const archive = { name, app, user, task: task ? JSON.stringify(task) : null, byAdmin: 0 }
@@ -108,7 +108,7 @@ export class LogObject extends DurableObject<Env> {
     })
   }
 
-  addPart(call: LogCall, key: number, data: Uint8Array): Promise<Outcome<void>> {
+  addPart(call: LogCall, key: number, data: Uint8Array): Promise<Answer<void>> {
     return attempt(async () => {
       await this.#readmit(call, key)
       this.#archive(key)
@@ -119,7 +119,7 @@ export class LogObject extends DurableObject<Env> {
     })
   }
 
-  finishArchive(call: LogCall, key: number): Promise<Outcome<Upload>> {
+  finishArchive(call: LogCall, key: number): Promise<Answer<Upload>> {
     return attempt(async () => {
       await this.#readmit(call, key)
       this.#arriving.delete(key)
@@ -136,7 +136,7 @@ export class LogObject extends DurableObject<Env> {
   }
 
   /** A task may use what its own user uploaded, or an admin. */
-  openUpload(call: LogCall, from: NodeContainer, id: string): Promise<Outcome<Download>> {
+  openUpload(call: LogCall, from: NodeContainer, id: string): Promise<Answer<Download>> {
     return attempt(async () => {
       const { user } = await this.#holding(call, from)
       const upload = this.#open()?.archives.find(id, null)
@@ -146,7 +146,7 @@ export class LogObject extends DurableObject<Env> {
     })
   }
 
-  deleteUpload(call: LogCall, id: string): Promise<Outcome<void>> {
+  deleteUpload(call: LogCall, id: string): Promise<Answer<void>> {
     return attempt(async () => {
       await this.#callers.ask(call, 'admitUploader', {})
       const { user, role } = call.caller
@@ -156,7 +156,7 @@ export class LogObject extends DurableObject<Env> {
     })
   }
 
-  listOutputs(call: LogCall, app: string, query: PageQuery): Promise<Outcome<List<Output>>> {
+  listOutputs(call: LogCall, app: string, query: PageQuery): Promise<Answer<List<Output>>> {
     return attempt(async () => {
       await this.#callers.ask(call, 'admitLogReader', { app })
       const outputs = this.#open()?.archives.listOutputs(app, query, this.#keepMs)
@@ -164,7 +164,7 @@ export class LogObject extends DurableObject<Env> {
     })
   }
 
-  openOutput(call: LogCall, app: string, container: string): Promise<Outcome<Download>> {
+  openOutput(call: LogCall, app: string, container: string): Promise<Answer<Download>> {
     return attempt(async () => {
       await this.#callers.ask(call, 'admitLogReader', { app })
       const output = this.#open()?.archives.find(container, app)

@@ -1,5 +1,5 @@
 import { DurableObject } from 'cloudflare:workers'
-import { attempt, type Outcome } from '../../protocol/outcome.ts'
+import { type Answer, attempt } from '../../protocol/answer.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { TenantView } from '../../protocol/tenants.ts'
 import { type Caller, tokenIdOf } from '../../protocol/tokens.ts'
@@ -30,7 +30,7 @@ export class TenantObject extends DurableObject<Env> {
   }
 
   /** Undefined once the tenant is gone. */
-  view(): Promise<Outcome<TenantView | undefined>> {
+  view(): Promise<Answer<TenantView | undefined>> {
     return attempt(() => this.#open()?.tenant.view())
   }
 
@@ -38,7 +38,7 @@ export class TenantObject extends DurableObject<Env> {
     operation: TenantOperation,
     context: TenantRequestContext,
     input: unknown,
-  ): Promise<Outcome<unknown>> {
+  ): Promise<Answer<unknown>> {
     return attempt<unknown>(() => {
       const opened = this.#open()
       const { caller } = context
@@ -55,7 +55,7 @@ export class TenantObject extends DurableObject<Env> {
     return (await this.#open()?.courier.grantShare(cluster, quota, needed)) ?? false
   }
 
-  destroy(): Promise<Outcome<void>> {
+  destroy(): Promise<Answer<void>> {
     return attempt(async () => {
       const opened = this.#open()
       if (!opened) return

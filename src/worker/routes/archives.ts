@@ -1,7 +1,7 @@
 import type { Download } from '../../objects/logs/object.ts'
+import { openAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Output, Upload } from '../../protocol/logs.ts'
-import { unwrap } from '../../protocol/outcome.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { listOf, PageQuery } from '../../protocol/scalars.ts'
 import { logStub } from '../log-stub.ts'
@@ -45,10 +45,10 @@ async function receive(c: AppContext, key: number): Promise<Upload> {
     let bytes = 0
     for await (const part of partsOf(c.req.raw.body)) {
       bytes = refuseIfTooLarge(bytes + part.length)
-      unwrap(await logs.addPart(call, key, part))
+      openAnswer(await logs.addPart(call, key, part))
     }
     if (bytes === 0) throw new Refusal('malformed', 'the body is empty: send a gzipped tar')
-    return unwrap(await logs.finishArchive(call, key))
+    return openAnswer(await logs.finishArchive(call, key))
   } catch (error) {
     const abandoned = logStub(c).logs.abandonArchive(key)
     // The sender may have hung up, which ends all else that the request began.
@@ -88,7 +88,7 @@ export const ARCHIVE_ROUTES: Route[] = [
     },
     async (c) => {
       const { logs, call } = logStub(c)
-      const key = unwrap(await logs.beginUpload(call, declaredBytes(c)))
+      const key = openAnswer(await logs.beginUpload(call, declaredBytes(c)))
       return c.json(await receive(c, key), 201)
     },
   ),
@@ -103,7 +103,7 @@ export const ARCHIVE_ROUTES: Route[] = [
     },
     async (c, { params }) => {
       const { logs, call } = logStub(c)
-      unwrap(await logs.deleteUpload(call, params.upload))
+      openAnswer(await logs.deleteUpload(call, params.upload))
       return c.body(null, 204)
     },
   ),
@@ -118,7 +118,7 @@ export const ARCHIVE_ROUTES: Route[] = [
     },
     async (c, { params }) => {
       const { logs, call } = logStub(c)
-      return send(c, unwrap(await logs.openUpload(call, { ...params }, params.upload)))
+      return send(c, openAnswer(await logs.openUpload(call, { ...params }, params.upload)))
     },
   ),
   route(
@@ -133,7 +133,7 @@ export const ARCHIVE_ROUTES: Route[] = [
     },
     async (c, { params }) => {
       const { logs, call } = logStub(c)
-      await receive(c, unwrap(await logs.beginOutput(call, { ...params }, declaredBytes(c))))
+      await receive(c, openAnswer(await logs.beginOutput(call, { ...params }, declaredBytes(c))))
       return c.body(null, 204)
     },
   ),
@@ -149,7 +149,7 @@ export const ARCHIVE_ROUTES: Route[] = [
     },
     async (c, { params, query }) => {
       const { logs, call } = logStub(c)
-      return c.json(unwrap(await logs.listOutputs(call, params.app, query)))
+      return c.json(openAnswer(await logs.listOutputs(call, params.app, query)))
     },
   ),
   route(
@@ -163,7 +163,7 @@ export const ARCHIVE_ROUTES: Route[] = [
     },
     async (c, { params }) => {
       const { logs, call } = logStub(c)
-      return send(c, unwrap(await logs.openOutput(call, params.app, params.container)))
+      return send(c, openAnswer(await logs.openOutput(call, params.app, params.container)))
     },
   ),
 ]

@@ -1,8 +1,8 @@
 import { base64 } from '@scure/base'
 import type { IncomingChunk } from '../../objects/logs/chunks.ts'
+import { openAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { LogBatch, LogPage, LogQuery, LogReceipt } from '../../protocol/logs.ts'
-import { unwrap } from '../../protocol/outcome.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { logStub } from '../log-stub.ts'
 import { CLUSTER_PATH, type Route, route } from '../route.ts'
@@ -37,7 +37,7 @@ export const LOG_ROUTES: Route[] = [
     },
     async (c, { params, body }) => {
       const { logs, call } = logStub(c)
-      return c.json(unwrap(await logs.write(call, params.node, decodeChunks(body))))
+      return c.json(openAnswer(await logs.write(call, params.node, decodeChunks(body))))
     },
   ),
   route(
@@ -52,7 +52,7 @@ export const LOG_ROUTES: Route[] = [
     },
     async (c, { params, query }) => {
       const { logs, call } = logStub(c)
-      const page = unwrap(await logs.read(call, params.app, query))
+      const page = openAnswer(await logs.read(call, params.app, query))
       const chunks = page.chunks.map((chunk) => ({
         ...chunk,
         data: base64.encode(new Uint8Array(chunk.data)),
@@ -71,7 +71,7 @@ export const LOG_ROUTES: Route[] = [
     },
     async (c, { params }) => {
       const { logs, call } = logStub(c)
-      unwrap(await logs.deleteApp(call, params.app))
+      openAnswer(await logs.deleteApp(call, params.app))
       return c.body(null, 204)
     },
   ),

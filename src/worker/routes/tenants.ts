@@ -1,5 +1,5 @@
 import type { DirectoryObject } from '../../objects/tenant/directory.ts'
-import { unwrap } from '../../protocol/outcome.ts'
+import { openAnswer } from '../../protocol/answer.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { listOf, PageQuery } from '../../protocol/scalars.ts'
 import {
@@ -22,7 +22,7 @@ function directory(c: AppContext): DurableObjectStub<DirectoryObject> {
 
 /** A deletion that finished by itself has left its name behind, which goes here. */
 async function viewOf(c: AppContext, name: string, id: string): Promise<TenantView | undefined> {
-  const view = unwrap<TenantView | undefined>(await c.env.TENANTS.getByName(id).view())
+  const view = openAnswer<TenantView | undefined>(await c.env.TENANTS.getByName(id).view())
   if (!view) await directory(c).remove(name, id)
   return view
 }
@@ -115,7 +115,7 @@ export const TENANT_ROUTES: Route[] = [
     },
     async (c, { params }) => {
       const { id } = await requireTenant(c, params.tenant)
-      unwrap<void>(await c.env.TENANTS.getByName(id).destroy())
+      openAnswer<void>(await c.env.TENANTS.getByName(id).destroy())
       await directory(c).remove(params.tenant, id)
       return c.body(null, 204)
     },
