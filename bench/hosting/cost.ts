@@ -37,7 +37,7 @@ async function buildMeteredWorker(): Promise<string> {
   const dir = mkdtempSync(join(tmpdir(), 'heddle-meter-'))
   copyFileSync(join(built, 'settings.json'), join(dir, 'settings.json'))
   await build({
-    entryPoints: [join(import.meta.dirname, 'meter.js')],
+    entryPoints: [join(import.meta.dirname, 'meter.ts')],
     outfile: join(dir, 'index.js'),
     alias: { 'built-worker': join(built, 'index.js') },
     external: ['cloudflare:*'],

@@ -26,14 +26,13 @@ export class Machine {
 
   static async join(admin: HeddleClient, id: string, task: TaskShape): Promise<Machine> {
     const { token } = await admin.registerNode(id, { resources: NODE })
-    const { promise, resolve, reject } = Promise.withResolvers<void>()
-    const machine = new Machine(admin.with({ token }), id, task, resolve)
-    machine.#conversation.run().catch((error) => {
-      machine.failure ??= error
-      reject(error)
+    return new Promise((resolve, reject) => {
+      const machine: Machine = new Machine(admin.with({ token }), id, task, () => resolve(machine))
+      machine.#conversation.run().catch((error) => {
+        machine.failure ??= error
+        reject(error)
+      })
     })
-    await promise
-    return machine
   }
 
   private constructor(client: HeddleClient, id: string, task: TaskShape, onJoined: () => void) {
