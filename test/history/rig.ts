@@ -8,6 +8,7 @@ import {
   snapshot,
 } from '../../src/core/index.ts'
 import { History } from '../../src/objects/history/index.ts'
+import { sqlOver } from '../support/sql.ts'
 
 export const MINUTE = 60_000
 export const HOUR = 60 * MINUTE
@@ -15,21 +16,6 @@ export const DAY = 24 * HOUR
 export const START = Date.parse('2027-03-01T12:00:00Z')
 export const ADMIN = { user: 'admin', groups: [], isAdmin: true }
 const NEVER = { node: '520w', app: '520w', launch: '520w' }
-
-/** Node's SQLite in the shape of an object's. */
-function sqlOver(database) {
-  return {
-    exec(query, ...values) {
-      const rows = database.prepare(query).all(...values)
-      for (const row of rows) if (row.body) row.body = row.body.slice().buffer
-      return Object.assign(rows, {
-        toArray: () => rows,
-        one: () => rows[0],
-        raw: () => rows.map(Object.values),
-      })
-    },
-  }
-}
 
 /** The real core and history in virtual time, committed and recovered as the cluster's object does. */
 export class Rig {

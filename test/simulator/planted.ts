@@ -50,7 +50,8 @@ async function hunt({ name, file, sound, faulty }: (typeof FAULTS)[number]): Pro
   })
   const { soak } = await import('./run.ts')
   if (!isPlanted) throw new Error(`${file} no longer has the text "${sound}": update this fault`)
-  const { steps, failure } = soak(1, MOST_STEPS)
+  const { steps, failures } = soak(1, MOST_STEPS)
+  const [failure] = failures
   const outcome = failure ? `caught after ${steps} steps, by seed ${failure.seed}` : 'NOT CAUGHT'
   console.log(
     `${name}: ${outcome}\n  ${failure?.violation.message ?? `no violation in ${steps} steps`}`,

@@ -114,19 +114,22 @@ export interface Soak {
   steps: number
   runs: number
   counts: Map<string, number>
-  failure?: { seed: number; violation: Violation }
+  failures: { seed: number; violation: Violation }[]
 }
 
-/** Runs seed after seed, until there have been this many steps or a rule breaks. */
-export function soak(firstSeed: number, steps: number, onRun?: (soFar: Soak) => void): Soak {
-  const result: Soak = { steps: 0, runs: 0, counts: new Map() }
+/** Runs seed after seed, until there have been this many steps or `goesOn` says to stop. */
+export function soak(
+  firstSeed: number,
+  steps: number,
+  goesOn = (soFar: Soak) => soFar.failures.length === 0,
+): Soak {
+  const result: Soak = { steps: 0, runs: 0, counts: new Map(), failures: [] }
   const note = (what: string) => void result.counts.set(what, (result.counts.get(what) ?? 0) + 1)
-  while (result.steps < steps && !result.failure) {
+  do {
     const seed = firstSeed + result.runs++
     const { violation, steps: taken } = run(planFor(seed), { note })
     result.steps += taken
-    if (violation) result.failure = { seed, violation }
-    onRun?.(result)
-  }
+    if (violation) result.failures.push({ seed, violation })
+  } while (goesOn(result) && result.steps < steps)
   return result
 }

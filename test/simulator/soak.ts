@@ -1,7 +1,8 @@
 import { parseArgs } from 'node:util'
 import { describeFailure, soak } from './run.ts'
 
-const REPORT_EVERY_STEPS = 1_000_000
+const REPORT_EVERY_STEPS = 500_000
+const MOST_FAILURES = 50
 
 const { values } = parseArgs({
   options: {
@@ -24,16 +25,21 @@ function progress(soFar: { steps: number; runs: number }): string {
 
 let reports = 0
 const result = soak(seed, steps, (soFar) => {
-  if (soFar.steps < (reports + 1) * REPORT_EVERY_STEPS) return
-  reports++
-  console.log(progress(soFar))
+  const failure = soFar.failures.at(-1)
+  if (failure?.seed === seed + soFar.runs - 1)
+    console.log(`Seed ${failure.seed} fails: ${failure.violation.message}`)
+  if (soFar.steps >= (reports + 1) * REPORT_EVERY_STEPS) {
+    reports++
+    console.log(progress(soFar))
+  }
+  return soFar.failures.length < MOST_FAILURES
 })
-if (result.failure) {
-  console.log(`Seed ${result.failure.seed} fails: ${result.failure.violation.rule}. Shrinking it.`)
-  console.log(describeFailure(result.failure.seed))
-  process.exit(1)
-}
 for (const what of [...result.counts.keys()].sort()) {
   console.log(`${show(result.counts.get(what)).padStart(12)}  ${what}`)
 }
-console.log(`No violation: ${progress(result)}.`)
+console.log(`${result.failures.length || 'No'} violations: ${progress(result)}.`)
+if (result.failures.length > 0) {
+  console.log('Shrinking the first.')
+  console.log(describeFailure(result.failures[0].seed))
+  process.exitCode = 1
+}
