@@ -113,13 +113,16 @@ export class Agent {
 
   /** Ends only by rejecting, when the service will not have this machine. */
   async run(): Promise<never> {
-    const { membership } = this.#site
+    const { membership, workDir } = this.#site
     for (;;) {
       await membership
         .join(this.#registration, (error) => this.#noteOutage(error))
         .catch(async (error) => {
           // Tasks wait for an agent with a new token, but a deleted cluster will never want them.
-          if (isRefusal(error, 'notFound')) await this.stopTasks()
+          if (!isRefusal(error, 'notFound')) throw error
+          // A later cluster of its name takes the same token, and repeats its ids.
+          if (workDir.memory.tokenHash) workDir.remember({ tokenHash: 'deleted' })
+          await this.stopTasks()
           throw error
         })
       const channel = new Channel<SyncRequest, SyncReply>(
@@ -154,24 +157,25 @@ export class Agent {
 
   /**
    * Records are not forced to disk, so after a reboot a launch with no record may have run. And
-   * under another token, a launch with a record may be another cluster's container of that id.
-   * Either is given back, to be run again under a new id.
+   * under another token or cluster name, a launch with a record may be another cluster's container
+   * of that id. Either is given back, to be run again under a new id.
    */
   #weighPast(): {
     era: { bootId: string; tokenHash: string }
     onBacklog: ((event: NodeEvent) => void) | undefined
   } {
-    const tokenHash = createHash('sha256')
-      .update(this.#options.client.http.options.token)
-      .digest('hex')
+    const { cluster, http } = this.#options.client
+    const tokenHash = createHash('sha256').update(`${cluster} ${http.options.token}`).digest('hex')
     const { memory } = this.#site.workDir
     const hasRebooted = (memory.bootId ?? BOOT_ID) !== BOOT_ID
     const hasNewToken = (memory.tokenHash ?? tokenHash) !== tokenHash
     const onBacklog = (event: NodeEvent): void => {
       const isInDoubt = this.#runner.has(event.container) ? hasNewToken : hasRebooted
-      if (event.type === 'launch' && isInDoubt)
+      if (event.type === 'launch' && isInDoubt) {
         this.#reporter.reportFirst({ id: event.container, ...IN_DOUBT })
-      else this.#runner.handle(event)
+        // The service sends no stop for what it was told has ended.
+        this.#runner.handle({ ...event, type: 'stop', graceMs: 0 })
+      } else this.#runner.handle(event)
     }
     return {
       era: { bootId: BOOT_ID, tokenHash },

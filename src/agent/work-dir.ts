@@ -12,7 +12,7 @@ interface Memory {
   tasksDir: string
   /** The name that it last joined under. */
   name?: string
-  /** The machine's boot, and a hash of the agent's token, when it last joined. */
+  /** The machine's boot, and a hash of the agent's cluster and token, when it last joined. */
   bootId?: string
   tokenHash?: string
 }

@@ -156,6 +156,18 @@ describe.concurrent('the agent', () => {
     expect(await lab.outcome(id)).toMatchObject({ state: 'succeeded', stdout: '2\n' })
   })
 
+  test("stops another cluster's task that has the id of a new launch", async (context) => {
+    const [first, second] = await Promise.all([newLab(context), newLab(context)])
+    const agent = await first.agent()
+    await first.submit('echo $$ > pid; exec sleep 600')
+    const pid = await first.read('pid')
+    await agent.end('SIGTERM')
+    const id = await second.submit('echo $HEDDLE_ATTEMPT')
+    await first.agent([], { HEDDLE_CLUSTER: second.client.cluster })
+    expect(await second.outcome(id)).toMatchObject({ state: 'succeeded', stdout: '2\n' })
+    await until(() => !isRunning(pid))
+  })
+
   test('stays alive on one socket while idle', async (context) => {
     const lab = await newLab(context, { timeouts: { node: '2s' } })
     const link = await lab.link()
