@@ -36,7 +36,8 @@ export async function launchTask(
   const { directory, recordPath, logDir, record } = task
   const env = taskEnvironment(launch, { ...placement(site, directory), account, ports })
   const invocation = wrap(site.wrapper, { command: launch.command, env })
-  const program = invocation.command[0]?.slice(0, 256)
+  // Every user sees why a launch failed, and a shell line given as the program may hold a secret.
+  const program = invocation.command[0]?.replace(/([\s=]).+/s, '$1…').slice(0, 256)
   const order = { id: record.id, account, cwd: record.cwd, directory, recordPath, logDir }
   site.keeper.spawn({ ...order, ...invocation }, (keeper) =>
     task.store({ ...record, account, program, keeper }),

@@ -51,7 +51,7 @@ describe.concurrent('a task', () => {
     ).toMatchObject({
       reason: 'launchFailed',
       exitCode: 127,
-      detail: 'cannot run no such; program: not found',
+      detail: 'cannot run no …: not found',
     })
     expect(await lab.run('', { launch: { command: ['/etc/passwd'] } })).toMatchObject({
       exitCode: 126,

@@ -43,6 +43,17 @@ describe.concurrent('heddle run', () => {
     expect(stderr).toMatch(/^heddle: .*no-such-program.*\n$/)
   })
 
+  test.for(['API_KEY=hunter2 true', "'true --key a/hunter2'"])(
+    'shows other users nothing of a shell line typed as the program: %s',
+    async (line) => {
+      const { code, stdout, stderr } = await lab.sh(`heddle run --json -- ${line}`)
+      expect(code).toBe(127)
+      expect(stderr).toContain('sh -c')
+      expect(JSON.parse(stdout).name).toMatch(/^(API_KEY|true)$/)
+      expect(stdout).not.toContain('hunter2')
+    },
+  )
+
   test('does not exit with 0 for a task that did, when told of its time limit', async () => {
     const task = `sh -c 'trap "echo saved; exit 0" USR1; sleep 60 & wait'`
     const ran = await lab.sh(`heddle run --time 5s --grace 1s --signal usr1 -- ${task}`)

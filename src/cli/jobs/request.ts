@@ -53,7 +53,9 @@ function refuseIdleFlags(options: RunOptions): void {
 /** Others see the name, so it holds no argument but a script's own. */
 function nameFor([program = '', script = '']: string[]): string {
   const isScript = /\.(py|sh|[cm]?[jt]s|R|jl|rb|pl)$/.test(script) && existsSync(script)
-  return basename(isScript ? script : program).slice(0, LIMITS.idLength) || 'job'
+  // A whole shell line, or NAME=VALUE, is often typed in the program's place.
+  const word = existsSync(program) ? program : program.replace(/[\s=].*/s, '')
+  return basename(isScript ? script : word).slice(0, LIMITS.idLength) || 'job'
 }
 
 function placementOf(options: RunOptions): AskTerms {
