@@ -1,3 +1,4 @@
+import type { AuditEntry, AuditQuery } from '../protocol/history.ts'
 import type { List, PageQuery } from '../protocol/scalars.ts'
 import type {
   AdminTokenRequest,
@@ -80,6 +81,11 @@ export class TenantClient {
 
   changeUser(name: string, change: UserChange): Promise<UserView> {
     return this.http.call('PATCH', route`/v1/users/${name}`, { json: change })
+  }
+
+  /** Changes to tokens, users, clusters and quotas. Each cluster has a trail of its own. */
+  listTenantAudit(query?: AuditQuery): Promise<List<AuditEntry>> {
+    return this.http.call('GET', '/v1/audit', { query })
   }
 
   createSignInCode(): Promise<SignInCode> {

@@ -32,6 +32,31 @@ describe('administering', () => {
     expect(await lab.refusal('heddle run -- true', ada)).toMatch(/revoked.*heddle login/)
   })
 
+  test('a user is disabled and enabled, which the trail of the tenant shows', async () => {
+    const { token } = await lab.json('heddle token user cy')
+    const cy = { HEDDLE_TOKEN: token }
+    expect((await lab.sh('heddle users disable cyy')).stderr).toContain('cyy holds no token')
+    expect(await lab.sh('heddle users disable cy')).toMatchObject({ code: 0, stderr: '' })
+    expect(await lab.refusal('heddle cluster check', cy)).toContain('disabled')
+    await lab.out('heddle users enable cy')
+    expect(await lab.out('heddle cluster check', cy)).toBe('Every total is right.')
+    expect((await lab.json('heddle audit --tenant --target cy')).items).toMatchObject([
+      { detail: '{"disabled":false}' },
+      { detail: '{"disabled":true}' },
+    ])
+  })
+
+  test('the operator who logs in to a tenant stays the operator, until logging out', async () => {
+    const home = homeOf('operator')
+    await lab.out(`heddle login ${lab.service.url} < ${lab.service.dataDir}/operator-token`, home)
+    await lab.out('heddle tenant create maths', home)
+    await lab.out(await lab.out('heddle tenant admin-token maths --revoke-others', home), home)
+    await lab.out('heddle token renew; heddle tenant suspend maths', home)
+    expect(await lab.refusal('heddle whoami', home)).toContain('suspended')
+    await lab.out('heddle tenant resume maths; heddle whoami; heddle logout', home)
+    expect(await lab.refusal('heddle tenant', home)).toContain("operator's token")
+  })
+
   test('a machine joins with the printed line', async () => {
     const { env } = await ownCluster('joined')
     const line = await lab.out('heddle token node', env)

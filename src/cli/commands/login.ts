@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import { allPages, HeddleClient } from '../../client/client.ts'
 import type { Identity } from '../../protocol/tenants.ts'
 import { isLoopback } from '../invitation.ts'
-import { findLogin, saveLogin, serviceUrl, tokenIn } from '../login.ts'
+import { findLogin, type Login, readSavedLogin, saveLogin, serviceUrl, tokenIn } from '../login.ts'
 import { type CommonOptions, examples, withJsonOption } from '../options.ts'
 import { note, printResult } from '../output/print.ts'
 import { readLine } from '../prompt.ts'
@@ -41,7 +41,9 @@ async function logIn(address: string | undefined, options: CommonOptions): Promi
   const cluster = isOperator
     ? 'default'
     : await chooseCluster(client, identity, options.cluster ?? process.env.HEDDLE_CLUSTER)
-  await saveLogin({ url, token, cluster, operatorToken: isOperator ? token : undefined })
+  // The operator, who logs in to one of their tenants, stays the operator.
+  const kept = savedLoginTo(url)
+  await saveLogin({ ...kept, url, token, cluster, ...(isOperator && { operatorToken: token }) })
   const who = isOperator
     ? 'the operator'
     : `${user} (${role}) of tenant ${tenant}, on cluster ${cluster}`
@@ -49,6 +51,16 @@ async function logIn(address: string | undefined, options: CommonOptions): Promi
   const { HEDDLE_URL } = process.env
   if (HEDDLE_URL && serviceUrl(HEDDLE_URL) !== url)
     note('HEDDLE_URL names another service, and comes first: unset it')
+}
+
+function savedLoginTo(url: string): Login | undefined {
+  try {
+    const saved = readSavedLogin()
+    return saved?.url === url ? saved : undefined
+  } catch {
+    // Logging in replaces a file that cannot be read.
+    return undefined
+  }
 }
 
 async function chooseCluster(

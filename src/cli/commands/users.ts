@@ -10,7 +10,7 @@ import {
   withJsonOption,
 } from '../options.ts'
 import { paintState } from '../output/format.ts'
-import { printResult } from '../output/print.ts'
+import { note, printResult } from '../output/print.ts'
 import { type Column, printList } from '../output/table.ts'
 
 const COLUMNS: Column<UserView>[] = [
@@ -72,4 +72,6 @@ async function change(name: string, userChange: UserChange, options: CommonOptio
     user,
     `${user.name} is ${state}, in ${user.groups.join(', ') || 'no group'}.`,
   )
+  // The service takes any name, so a mistyped one would pass for a user who was locked out.
+  if (user.tokens === 0) note(`${name} holds no token: check the name with "heddle users"`)
 }
