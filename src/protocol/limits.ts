@@ -89,6 +89,8 @@ export const LIMITS = {
 
   /** What the scheduler's state may take of the object's 128 MB, by its own estimate. */
   stateBytes: 96 * 2 ** 20,
+  /** Of the object's 10 GB. */
+  storedBytes: 8 * 2 ** 30,
   /** Asks with nothing pending or live that an app keeps in memory. */
   settledAsksPerApp: 64,
   /** Steps in one scheduling pass; a cut pass goes on at the next tick. */

@@ -16,6 +16,11 @@ const REFUSED = {
   content: { 'application/problem+json': { schema: Problem } },
 }
 
+const URL_TOO_LONG = {
+  description: 'The URL is over 16 KB, and the runtime itself refuses it',
+  content: { 'text/plain': { schema: z.string() } },
+}
+
 export function describeApi(routes: readonly Route[]): object {
   const api = new OpenAPIHono()
   const registry = api.openAPIRegistry
@@ -42,7 +47,7 @@ function describeRoute(route: Route): RouteConfig {
     tags: [route.tag],
     security: route.allow === 'anyone' ? [] : schemes,
     request: { params, query, headers, body: describeBody(route) },
-    responses: { ...describeSuccess(route), '4XX': REFUSED, '5XX': REFUSED },
+    responses: { ...describeSuccess(route), 414: URL_TOO_LONG, '4XX': REFUSED, '5XX': REFUSED },
   }
 }
 

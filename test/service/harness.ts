@@ -72,7 +72,7 @@ export class Api {
 
   socket(path: string) {
     const headers = { authorization: `Bearer ${this.token}` }
-    return Socket.open(new WebSocket(this.url + path, { headers }))
+    return Socket.open(new WebSocket(this.url + path, { headers, perMessageDeflate: false }))
   }
 }
 

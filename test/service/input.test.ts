@@ -111,6 +111,14 @@ test('a body is JSON whatever its Content-Type, with or without a byte order mar
   expect((await cluster.send('POST', '/apps', '\ufeff{"name": "a b"}\r\n', form)).status).toBe(201)
 })
 
+test('an empty body makes a cluster, but does not clear a configuration', async () => {
+  const made = tenant.at('/v1/clusters/made')
+  expect((await made.send('PUT', '')).status).toBe(201)
+  await made.ok('PUT', '', { order: 'fifo' })
+  expect((await made.send('PUT', '')).body).toMatchObject({ status: 400, code: 'malformed' })
+  expect((await made.get('')).config).toEqual({ order: 'fifo' })
+})
+
 test('odd names are ordinary, also after a restart', async () => {
   const odd = await newCluster(tenant, JSON.parse('{"queues": {"__proto__": {}, "007": {}}}'))
   const nodeId = 'rack/1 é?#%😀'

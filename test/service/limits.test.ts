@@ -20,7 +20,7 @@ function readValue(text: string, name: string) {
 
 test('docs/limits.md gives every limit, with its value', () => {
   const page = readFileSync(new URL('../../docs/limits.md', import.meta.url), 'utf8')
-  const rows = [...page.matchAll(/\| ([^|]+) \| `(\w+)` \|/g)]
+  const rows = [...page.matchAll(/\| ([^|]+?) +\| `(\w+)` +\|/g)]
   expect(Object.fromEntries(rows.map(([, value, name]) => [name, readValue(value, name)]))).toEqual(
     LIMITS,
   )

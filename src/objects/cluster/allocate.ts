@@ -2,10 +2,15 @@ import { askStatuses, shelvedAskIds } from '../../core/index.ts'
 import type { AllocateReply, AllocateRequest } from '../../protocol/apps.ts'
 import type { AskInput } from '../../protocol/asks.ts'
 import type { Host } from './host.ts'
+import { appIn } from './target.ts'
 
 export function allocate(host: Host, app: string, request: AllocateRequest): AllocateReply {
   const ids = request.asks ? shelvedAskIds(host.cluster, app, request) : []
   const shelved = ids.length > 0 ? host.store.shelf.find(app, ids) : undefined
+  // New asks push settled ones into storage. A repeat must still get its events.
+  const hasNewAsks = ids.length > (shelved?.length ?? 0)
+  const stores = hasNewAsks || request.launch?.length || request.asks?.some(({ launch }) => launch)
+  if (stores && request.seq !== appIn(host.cluster, app)?.seq) host.refuseIfStorageIsFull()
   return host.run({ type: 'allocate', app, request, shelved })
 }
 

@@ -7,6 +7,7 @@ import {
   takeChanged,
 } from '../../core/index.ts'
 import { refusalFor } from '../../protocol/answer.ts'
+import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Caller } from '../../protocol/tokens.ts'
 import type { Access } from '../access/access.ts'
@@ -64,7 +65,7 @@ export class Host {
 
   /** Applies a command. Its facts are written by the next commit, which follows by itself. */
   run<Type extends CommandType>(command: Command<Type> & { type: Type }): Reply<Type> {
-    if (this.isDiscarded) throw restarting()
+    this.refuseIfDiscarded()
     const nowMs = Date.now()
     try {
       this.history.advance(nowMs)
@@ -109,7 +110,7 @@ export class Host {
 
   /** Wakes the calls that have news, writes every fact as one row, and only then replies. */
   commit(): void {
-    if (this.isDiscarded) throw restarting()
+    this.refuseIfDiscarded()
     try {
       wakeChanged(this, takeChanged(this.cluster), this.#lostNodes.splice(0))
       this.#commitTimer.stop()
@@ -147,6 +148,17 @@ export class Host {
     this.waiters.refuse(({ caller }) => this.refusalOf(caller))
     this.sockets.closeRefused()
     this.commit()
+  }
+
+  refuseIfDiscarded(): void {
+    if (this.isDiscarded) throw restarting()
+  }
+
+  /** At the platform's own limit every write would fail, even those that free room. */
+  refuseIfStorageIsFull(): void {
+    if (this.sql.databaseSize <= LIMITS.storedBytes) return
+    const detail = `the cluster stores over ${LIMITS.storedBytes / 2 ** 30} GiB: end apps that hold many launches or asks`
+    throw new Refusal('clusterFull', detail)
   }
 
   /** Forgets all that is not written, and turns away those who wait. */

@@ -49,7 +49,15 @@ export class ClusterObject extends DurableObject<Env> {
       try {
         host.catchUp()
         refuseIfReplaced(host.cluster, caller)
-        return await (OPERATIONS[name] as Operation)(host, caller, JSON.parse(input), requestId)
+        const reply = await (OPERATIONS[name] as Operation)(
+          host,
+          caller,
+          JSON.parse(input),
+          requestId,
+        )
+        // An operation that waited may have been woken by a commit that then failed.
+        host.refuseIfDiscarded()
+        return reply
       } finally {
         if (host.journal.isUrgent) host.commit()
       }

@@ -1,7 +1,6 @@
-import { appEpoch, appNumber, type Cluster, nodeEpoch } from '../../core/index.ts'
+import { type App, appEpoch, appNumber, type Cluster, nodeEpoch } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Caller } from '../../protocol/tokens.ts'
-import type { AppView } from '../../protocol/views.ts'
 
 /** The app that allocates, or the node that syncs. */
 export interface Target {
@@ -14,7 +13,7 @@ export function keyOf({ kind, id }: Target): string {
 }
 
 /** Undefined unless it is in memory. */
-export function appIn(cluster: Cluster, id: string): Pick<AppView, 'user' | 'state'> | undefined {
+export function appIn(cluster: Cluster, id: string): App | undefined {
   return cluster.apps.get(appNumber(id))
 }
 

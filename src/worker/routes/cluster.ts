@@ -45,7 +45,8 @@ const configure = route(
     const preview = openAnswer(await stub.preview(c.get('caller'), name, JSON.stringify(config)))
     if (dryRun === 'true') return jsonResponse(c, preview)
     const { created } = await ensureCluster(c, name, locationHint)
-    return relay(c, 'configure', { config }, created ? 201 : 200)
+    const isBodyEmpty = !c.req.raw.body || c.req.header('Content-Length') === '0'
+    return relay(c, 'configure', { config, isBodyEmpty }, created ? 201 : 200)
   },
 )
 

@@ -34,6 +34,7 @@ export async function submit(
   const fingerprint = key ? checksum(JSON.stringify(request)) : 0
   const repeated = (): Submission | undefined => (key ? store.submitKeys.find(key) : undefined)
   const submitted = (): Submission => {
+    host.refuseIfStorageIsFull()
     const endedBefore = statesOfEnded(host, request.job?.after)
     const { id, queue, epoch } = host.run({ type: 'submit', request, owner, endedBefore })
     const submission = { fingerprint, app: id, queue, epoch }

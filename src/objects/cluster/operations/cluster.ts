@@ -2,6 +2,7 @@ import * as core from '../../../core/index.ts'
 import { changesBetween, describeChanges } from '../../../protocol/changes.ts'
 import type { ClusterView } from '../../../protocol/cluster.ts'
 import type { ClusterConfig } from '../../../protocol/config.ts'
+import { Refusal } from '../../../protocol/problems.ts'
 import type { List } from '../../../protocol/scalars.ts'
 import type { Caller } from '../../../protocol/tokens.ts'
 import type {
@@ -20,10 +21,13 @@ import { appIn } from '../target.ts'
 export function configure(
   host: Host,
   caller: Caller,
-  { config }: { config: ClusterConfig },
+  { config, isBodyEmpty }: { config: ClusterConfig; isBodyEmpty: boolean },
   requestId: string,
 ): ClusterView {
   const before = core.configOf(host.cluster)
+  if (isBodyEmpty && Object.keys(before).length > 0) {
+    throw new Refusal('malformed', 'the body is empty: send the configuration, or {} to clear it')
+  }
   host.run({ type: 'configure', config })
   const detail = describeChanges(changesBetween(before, config))
   audit(host, caller, { action: 'configure', detail, requestId })
