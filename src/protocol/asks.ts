@@ -5,13 +5,13 @@ import { ANY_KEY, Counter, Duration, dictionary, Id, Priority, ResourcesInput } 
 const Text = z
   .string()
   .max(LIMITS.launchTextLength)
-  .regex(/^[^\0]*$/, 'must not hold a NUL character')
+  .regex(/^[^\x00]*$/, 'must not hold a NUL character')
 
 export const Launch = z
   .strictObject({
     command: z.array(Text).min(1).max(LIMITS.launchArguments),
     env: dictionary(Text, {
-      pattern: /^[^=\0]{1,256}$/,
+      pattern: /^[^=\x00]{1,256}$/,
       rule: 'use 1 to 256 characters other than "="',
       most: LIMITS.launchArguments,
     }).optional(),
