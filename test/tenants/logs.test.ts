@@ -59,6 +59,17 @@ test('a reader follows live, and learns when it has everything', async () => {
   })
 })
 
+test('one reader too many ends the oldest wait, and the others go on waiting', async () => {
+  const { container, write, read } = await startLogging()
+  const readers = Array.from({ length: LIMITS.waitingCallsPerTarget + 1 }, () =>
+    read('waitMs=60000'),
+  )
+  expect(await Promise.race(readers)).toMatchObject({ chunks: [], complete: false })
+  await write(chunk(container, 'news'))
+  const texts = (await Promise.all(readers)).map(textOf)
+  expect(texts.filter((text) => text === 'news')).toHaveLength(LIMITS.waitingCallsPerTarget)
+})
+
 test('only the node that holds a container writes its log', async () => {
   const { joiner, container, write, read } = await startLogging()
   await write(chunk(container, 'true '))

@@ -64,19 +64,24 @@ export class LogObject extends DurableObject<Env> {
       let { cursor } = query
       let isOver = false
       let judgedIn: number | undefined
+      let hasWaited = false
       for (;;) {
         if (judgedIn !== this.#callers.generation) {
           // Asked before reading: if the app is over by now, all that it wrote is here.
           isOver = (await this.#callers.ask(call, 'admitLogReader', { app })).isOver
           judgedIn = this.#callers.generation
+          hasWaited = false
         }
         refuseIfExpired(call.caller, Date.now())
         const page = this.#page(app, { ...query, cursor })
         const isDue = Date.now() >= untilMs || this.#waitingReads >= LIMITS.waitingLogReads
-        if (page.chunks.length > 0 || isOver || isDue)
+        // To wait again after making way for a newer reader would evict the next, without end.
+        const wasCutShort = hasWaited && page.cursor === cursor
+        if (page.chunks.length > 0 || isOver || isDue || wasCutShort)
           return { ...page, complete: isOver && !page.more }
         cursor = page.cursor
         await this.#nextWrite(call, app, untilMs)
+        hasWaited = true
       }
     })
   }
