@@ -51,6 +51,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     host,
     lockFd,
     extraArgs,
+    isQuiet: process.stdout.isTTY && !options.json,
     env: { ...process.env, ...secrets, WORKERD_CLUSTER_BUCKET: bucket },
     graceMs: bucket ? HANDOVER_GRACE_MS : STOP_GRACE_MS,
     signal: stop.signal,

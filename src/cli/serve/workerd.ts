@@ -19,6 +19,8 @@ export interface WorkerdOptions {
   /** The data directory's lock. workerd holds it too, so it lasts while anything can write. */
   lockFd?: number
   output?: 'inherit' | 'pipe'
+  /** Drops the log of requests. Failures and warnings go to standard error, which is kept. */
+  isQuiet?: boolean
 }
 
 /**
@@ -37,7 +39,7 @@ export class Workerd {
   readonly listening: Promise<number | undefined>
 
   constructor(options: WorkerdOptions) {
-    const { dataDir, address, extraArgs = [], lockFd, output = 'inherit' } = options
+    const { dataDir, address, extraArgs = [], lockFd, output = 'inherit', isQuiet } = options
     // By this id an object tells a restart from a hibernation.
     const env = { ...options.env, HEDDLE_RUN_ID: randomUUID() }
     const binary: string = createRequire(import.meta.url)('workerd').default
@@ -45,7 +47,7 @@ export class Workerd {
     args.push('--socket-addr', `http=${address}`, '--control-fd', '4', ...extraArgs)
     this.process = spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', binary, ...args], {
       env,
-      stdio: ['ignore', output, output, 'pipe', 'pipe', lockFd ?? 'ignore'],
+      stdio: ['ignore', isQuiet ? 'ignore' : output, output, 'pipe', 'pipe', lockFd ?? 'ignore'],
     })
     const [lifeline, control] = this.process.stdio.slice(3) as [Duplex, Duplex]
     // The watcher is gone already if the whole process group was signalled.
