@@ -80,8 +80,12 @@ export function reconsider(cluster: Cluster, victim: Container): void {
  * would then be made and withdrawn for ever, so a container is reprieved only once.
  */
 export function reconsiderOnce(cluster: Cluster, victim: Container): void {
+  // Its claim may have gone earlier in this tick, or in a pass that was cut.
+  for (const { node } of withItsGang(cluster, victim)) {
+    if (node.news !== 'none') settleClaims(cluster, node)
+  }
   const { reprieved } = victim.node.pool
-  if (reprieved.has(victim)) return
+  if (reprieved.has(victim) || !maySpare(victim)) return
   reprieved.add(victim)
   reconsider(cluster, victim)
 }
