@@ -2,16 +2,19 @@ import { z } from 'zod'
 import { LIMITS } from './limits.ts'
 import { ANY_KEY, Counter, Duration, dictionary, Id, Priority, ResourcesInput } from './scalars.ts'
 
+// As `\x00`, since other readers of the OpenAPI document do not know `\0`.
+const NUL = String.raw`\x00`
+
 const Text = z
   .string()
   .max(LIMITS.launchTextLength)
-  .regex(/^[^\x00]*$/, 'must not hold a NUL character')
+  .regex(new RegExp(`^[^${NUL}]*$`), 'must not hold a NUL character')
 
 export const Launch = z
   .strictObject({
     command: z.array(Text).min(1).max(LIMITS.launchArguments),
     env: dictionary(Text, {
-      pattern: /^[^=\x00]{1,256}$/,
+      pattern: new RegExp(`^[^=${NUL}]{1,256}$`),
       rule: 'use 1 to 256 characters other than "="',
       most: LIMITS.launchArguments,
     }).optional(),
