@@ -84,8 +84,11 @@ export function readHistory(
       end: reason === 'preempted' ? 'preempted' : reason === 'timeLimit' ? 'cut' : 'finished',
     }
     recorded.push(run)
-    if (run.end === 'preempted') victims.push(run)
-    if (victims.length > 0) preempted.set(key, victims)
+    if (run.end !== 'preempted') continue
+    preempted.set(
+      key,
+      [...victims, run].sort((a, b) => a.endedAtMs - b.endedAtMs),
+    )
   }
   const machines = nodes.map(({ resources, labels }) => ({ resources, labels }))
   return { tasks: tasks.sort(byAskTime), recorded, machines, skipped: new Reasons() }

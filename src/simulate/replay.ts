@@ -16,14 +16,19 @@ const NEVER = `${LIMITS.durationMs}ms`
 /** With nothing running or to come, a deadline this far off is only such a timeout. */
 const IDLE_MS = LIMITS.durationMs / 10
 
+interface Waiting {
+  task: Task
+  askedAtMs: number
+}
+
 interface Line {
   id: string
   count: number
-  waiting: { task: Task; askedAtMs: number }[]
-  /** How many of `waiting` have started. */
-  started: number
-  /** The gang whose members are being granted. */
-  filling: Running | undefined
+  /** As in a job, tasks that were preempted go first. */
+  retries: Waiting[]
+  fresh: Waiting[]
+  /** The task that started last. A gang's line has no other, so further grants are its members. */
+  filling?: Running
 }
 
 interface Master {
@@ -40,6 +45,7 @@ interface Running {
   run: Run
   master: Master
   containers: string[]
+  ordinal: number
   slot: number
 }
 
@@ -60,7 +66,9 @@ export class Replay {
   readonly #masters = new Map<WorkApp, Master | string>()
   readonly #mastersById = new Map<string, Master>()
   readonly #byContainer = new Map<string, Running>()
-  readonly #ends = new Heap<Running>((a, b) => a.run.endedAtMs - b.run.endedAtMs)
+  readonly #ends = new Heap<Running>(
+    (a, b) => a.run.endedAtMs - b.run.endedAtMs || a.ordinal - b.ordinal,
+  )
   readonly #absentQueues = new Set<string | undefined>()
   /** The core must not be called while it tells of a change, so answers wait here. */
   readonly #answers: (() => void)[] = []
@@ -76,7 +84,7 @@ export class Replay {
     this.#apps = [...counts].sort(([a], [b]) => a.submittedAtMs - b.submittedAtMs)
     this.#nowMs = tasks[0]?.askedAtMs ?? 0
     this.#cluster = core.createCluster({
-      appEvent: (app, event, _, container) => this.#hear(app, event, container),
+      appEvent: (app, event) => this.#hear(app, event),
       appChanged: (app, change) => change === 'ended' && this.#giveUp(app.id, app.detail),
       appRemoved: () => {},
       nodeChanged: () => {},
@@ -167,19 +175,19 @@ export class Replay {
     }
   }
 
-  #ask(master: Master, task: Task): void {
+  #ask(master: Master, task: Task, isRetry = false): void {
     const { resources, count } = this.#sizeOf(task)
     const id = task.ask?.id ?? 'job'
-    const line = master.lines.get(id) ?? {
-      id,
-      count: 0,
-      waiting: [],
-      started: 0,
-      filling: undefined,
-    }
+    const line = master.lines.get(id) ?? { id, count: 0, retries: [], fresh: [] }
     master.lines.set(id, line)
     line.count += count
-    line.waiting.push({ task, askedAtMs: this.#nowMs })
+    const waiting = { task, askedAtMs: this.#nowMs }
+    if (isRetry) line.retries.push(waiting)
+    else line.fresh.push(waiting)
+    // Tasks that were asked for in one call are again.
+    const next = this.#tasks[this.#asked]
+    if (!isRetry && next?.app === task.app && next.ask?.id === id && next.askedAtMs === this.#nowMs)
+      return
     const ask: AskInput = { ...task.ask, id, count: line.count, resources }
     if (count > 1) ask.gang = true
     if (task.limitMs !== undefined) ask.maxRuntime = `${task.limitMs}ms`
@@ -193,22 +201,19 @@ export class Replay {
 
   #refuse(master: Master, line: Line, reason: string): void {
     master.lines.delete(line.id)
-    this.outcome.unrun.add(reason, master.app.name)
-    this.#answers.push(() => this.#countDone(master, []))
+    for (const _ of [...line.retries, ...line.fresh]) {
+      this.outcome.unrun.add(reason, master.app.name)
+      this.#answers.push(() => this.#countDone(master, []))
+    }
   }
 
-  #hear(app: core.App, event: AppEvent, container: core.Container | undefined): void {
+  #hear(app: core.App, event: AppEvent): void {
     const master = this.#mastersById.get(app.id)
     if (master === undefined) return
     master.cursor = event.cursor
     if (event.cursor % LIMITS.eventPageItems === 0) this.#answers.push(() => this.#call(master))
     if (event.type === 'granted') {
-      this.#start(
-        master,
-        master.lines.get(event.ask) as Line,
-        event.container,
-        !!container?.ask.terms.gang,
-      )
+      this.#start(master, master.lines.get(event.ask) as Line, event.container)
     } else if (event.type === 'rejected') {
       const line = master.lines.get(event.ask ?? '')
       if (line) this.#refuse(master, line, "it is larger than its queue's maxContainer")
@@ -218,17 +223,17 @@ export class Replay {
       const isPreempted = event.reason === 'preempted'
       this.#record(running, isPreempted ? 'preempted' : 'cut')
       this.#answers.push(() => {
-        // What is left of a gang would otherwise take its place in line a member at a time.
-        if (isPreempted && this.#mastersById.has(master.id)) this.#ask(master, running.run.task)
+        if (isPreempted && this.#mastersById.has(master.id))
+          this.#ask(master, running.run.task, true)
         else this.#countDone(master, [])
       })
     }
   }
 
-  #start(master: Master, line: Line, container: string, isGang: boolean): void {
-    let running = isGang && line.started === line.waiting.length ? line.filling : undefined
-    if (running === undefined) {
-      const { task, askedAtMs } = line.waiting[line.started++] as Line['waiting'][number]
+  #start(master: Master, line: Line, container: string): void {
+    const waiting = line.retries.shift() ?? line.fresh.shift()
+    if (waiting !== undefined) {
+      const { task, askedAtMs } = waiting
       const [startedAtMs, endedAtMs] = [this.#nowMs, this.#nowMs + task.runMs]
       const run: Run = {
         task,
@@ -238,9 +243,16 @@ export class Replay {
         endedAtMs,
         end: 'finished',
       }
-      running = line.filling = { run, master, containers: [], slot: -1 }
-      this.#ends.place(running)
+      line.filling = {
+        run,
+        master,
+        containers: [],
+        ordinal: core.containerNumber(container),
+        slot: -1,
+      }
+      this.#ends.place(line.filling)
     }
+    const running = line.filling as Running
     running.containers.push(container)
     this.#byContainer.set(container, running)
   }
@@ -255,7 +267,11 @@ export class Replay {
 
   #finish(running: Running): void {
     this.#record(running, 'finished')
-    this.#countDone(running.master, running.containers)
+    const { master, containers, run } = running
+    // Slurm frees a job's nodes together; here each member's exit is reported by itself.
+    while (run.task.ask && containers.length > 1)
+      this.#call(master, { release: containers.splice(0, 1) })
+    this.#countDone(master, containers)
   }
 
   #countDone(master: Master, release: string[]): void {
@@ -277,8 +293,8 @@ export class Replay {
     for (const running of this.#ends.items.filter((each) => each.master === master)) {
       this.#record(running, 'cut')
     }
-    for (const { waiting, started } of master.lines.values()) {
-      for (let i = started; i < waiting.length; i++) this.outcome.unrun.add(reason, master.app.name)
+    for (const { retries, fresh } of master.lines.values()) {
+      for (const _ of [...retries, ...fresh]) this.outcome.unrun.add(reason, master.app.name)
     }
   }
 

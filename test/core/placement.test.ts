@@ -19,6 +19,13 @@ describe('packing', () => {
     expect(world.app().ask(1, { cpu: 4 }).nodes).toEqual(['n1'])
   })
 
+  test('a container does not take the CPUs that the GPUs beside it will need', () => {
+    const world = new World().nodes(1, { cpu: 8, gpu: 2 }).nodes(1, { cpu: 64, gpu: 4 })
+    expect(world.app().ask(1, { cpu: 2, gpu: 1 }).nodes).toEqual(['n0'])
+    world.nodes(1, { cpu: 8, gpu: 2 })
+    expect(world.app().ask(1, { cpu: 8, gpu: 1 }).nodes).toEqual(['n1'])
+  })
+
   test('parts of a GPU share a device, and two halves on different ones are not a whole', () => {
     const world = new World().nodes(1, { gpu: 2 }, { devices: ['A', 'B'] })
     const halves = world.app().ask(4, { gpu: 0.5 })
