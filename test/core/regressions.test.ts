@@ -145,3 +145,13 @@ test('a launch that a full report acknowledges but does not list is lost', () =>
   world.sync('n0', [], { full: true })
   expect(app.heard('finished')).toMatchObject([{ reason: 'nodeLost' }])
 })
+
+test("a user's limit lifts when the only other who waited has a reservation met", () => {
+  const world = new World({ queues: { q: { userLimit: { minPercent: 0 } } } })
+  const early = world.nodes(1, 8).nodes(1, 16).app('q', { user: 'cy' }).put('n0', 1, 8)
+  world.app('q', { user: 'ann' }).put('n0', 1, 8)
+  const limited = world.after('2s').app('q', { user: 'bob' }).put('n1', 4, 4)
+  expect(limited.count).toBe(3)
+  early.release(early.ids)
+  expect(limited.count).toBe(4)
+})

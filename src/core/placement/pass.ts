@@ -43,6 +43,8 @@ function runPass(cluster: Cluster, pool: Pool): void {
   wakeForLimits(pool)
   if (pool.haveLimitsMoved) dropUncovered(cluster, pool)
   takeNews(cluster, pool)
+  // A hold that has just been met may have been its user's last wait.
+  if (pool.elastic.size > 0) wakeForLimits(pool)
   // What has just been woken is served below; only what is still unread needs another pass.
   pool.needsPass = pool.nodesWithNews.length + pool.refunded.size > 0 || pool.haveLimitsMoved
   if (!serveLine(cluster, pool)) pool.needsPass = true
