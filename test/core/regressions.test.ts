@@ -146,12 +146,21 @@ test('a launch that a full report acknowledges but does not list is lost', () =>
   expect(app.heard('finished')).toMatchObject([{ reason: 'nodeLost' }])
 })
 
-test("a user's limit lifts when the only other who waited has a reservation met", () => {
+test("a user's limit lifts when the only other who waited has a gang's reservation met", () => {
   const world = new World({ queues: { q: { userLimit: { minPercent: 0 } } } })
   const early = world.nodes(1, 8).nodes(1, 16).app('q', { user: 'cy' }).put('n0', 1, 8)
-  world.app('q', { user: 'ann' }).put('n0', 1, 8)
+  world.app('q', { user: 'ann' }).put('n0', 1, 8, { gang: true })
   const limited = world.after('2s').app('q', { user: 'bob' }).put('n1', 4, 4)
   expect(limited.count).toBe(3)
   early.release(early.ids)
   expect(limited.count).toBe(4)
+})
+
+test('a process that was signalled of a drain stops on time, though the node is restored', () => {
+  const world = new World().nodes(1, 8)
+  const app = world.app().ask(1, 4, { signal: 'SIGUSR1', grace: '10s', ...LAUNCHED })
+  world.run({ type: 'drainNode', node: 'n0', timeout: '10s' })
+  world.after('1s').run({ type: 'restoreNode', node: 'n0' })
+  world.after('9s')
+  expect(app.containers).toMatchObject([{ state: 'stopping' }])
 })

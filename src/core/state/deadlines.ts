@@ -75,8 +75,10 @@ export function graceMsOf({ ask }: Container): number {
   return Math.min(msOr(ask.terms.grace, graceMs), Math.max(graceMs, maxGraceMs))
 }
 
-export function drainedAtMs({ node }: Container): number {
-  return node.drain?.deadlineMs ?? Infinity
+/** A process that has been signalled keeps its deadline, even if the drain is then called off. */
+export function drainedAtMs({ node, detail }: Container): number {
+  const warnedForMs = detail?.warning?.cause === 'drain' ? detail.warning.deadlineMs : Infinity
+  return Math.min(warnedForMs, node.drain?.deadlineMs ?? Infinity)
 }
 
 /** An app master hears of a drain at once; a process is signalled only its grace before the end. */

@@ -152,7 +152,7 @@ export class Checker {
       const stopAtMs = Math.min(
         endOf(container),
         node.record.drain?.deadlineMs ?? Infinity,
-        warning?.deadlineMs ?? Infinity,
+        warning?.cause === 'timeLimit' ? Infinity : (warning?.deadlineMs ?? Infinity),
       )
       const expiresAtMs = state === 'granted' ? grantedAtMs + launchMs * 1.01 : Infinity
       const dueMs = isRecovering ? stopAtMs : Math.min(stopAtMs, rollbackAtMs, expiresAtMs)
