@@ -141,6 +141,8 @@ export const AppEvent = z
     z.object({
       type: z.literal('finished'),
       ...about,
+      /** A master that attaches after the container has ended can learn it nowhere else. */
+      ask: z.string(),
       reason: FinishReason,
       exitCode: z.int().optional(),
       detail: z.string().optional(),

@@ -68,6 +68,22 @@ describe.concurrent('an app master', () => {
     await next.finish('succeeded')
   })
 
+  test('that attaches replaces a container that ended while no master ran', async (context) => {
+    const lab = await newLab(context)
+    await lab.client.registerNode('n1', { resources: { cpu: 1 } })
+    const { id } = await lab.client.submit({ name: 'a' })
+    const asks = [{ id: 'work', resources: { cpu: 1 } }]
+    const { cursor, events } = await lab.client.allocate(id, { seq: 1, asks })
+    await lab.client.allocate(id, { ack: cursor })
+    const containers = [{ id: events[0]!.container!, state: 'exited' as const, exitCode: 1 }]
+    await lab.client.sync('n1', { containers })
+
+    const master = await AppMaster.attach(lab.client, id)
+    master.replace((await take(master, 1))[0]!)
+    expect(await take(master, 1)).toMatchObject([{ type: 'granted', ask: 'work' }])
+    await master.finish('succeeded')
+  })
+
   test('hears a warning, and replaces what it then loses', async (context) => {
     const lab = await newLab(context)
     await lab.agent()

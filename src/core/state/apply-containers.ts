@@ -110,6 +110,7 @@ export function applyFinished(cluster: Cluster, ids: number[], end: ContainerEnd
       cursor: 0,
       type: 'finished',
       container: containerId(id),
+      ask: container.ask.id,
       reason: end.reason,
     }
     if (end.exitCode !== undefined) event.exitCode = end.exitCode
