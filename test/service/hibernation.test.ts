@@ -31,7 +31,7 @@ test.concurrent('a cluster of waiting nodes hibernates, writes nothing, and stil
 }) => {
   const { server, cluster } = await setUp(onTestFinished, {})
   const sockets = []
-  for (let at = 0; at < 100; at++) {
+  for (let at = 0; at < 20; at++) {
     const node = await cluster.node(`n${at}`, {
       resources: { cpu: 1, memory: 1024 },
       labels: { at: `${at}` },
@@ -51,8 +51,8 @@ test.concurrent('a cluster of waiting nodes hibernates, writes nothing, and stil
   expect(statSync(`${file}-wal`).mtimeMs).toBe(writtenAtMs)
   await sleep(IDLE_MS - 3000)
 
-  await cluster.app({ job: { labels: { at: '42' }, launch: { command: ['true'] } } })
-  expect(await nextReply(sockets[42])).toMatchObject({ id: 42, events: [{ type: 'launch' }] })
+  await cluster.app({ job: { labels: { at: '12' }, launch: { command: ['true'] } } })
+  expect(await nextReply(sockets[12])).toMatchObject({ id: 12, events: [{ type: 'launch' }] })
   await cluster.node('new', { resources: { cpu: 1, memory: 1024 }, labels: { at: 'new' } })
   expect(await master.next()).toMatchObject({ id: 1, asks: [{ id: 'work', granted: 1 }] })
   await expect

@@ -96,7 +96,8 @@ test('a long log gives way to a snapshot, while the cluster goes on changing', a
   const before = await views()
   await expect
     .poll(async () => {
-      await views()
+      // Each call gives the snapshot a turn; one that a kill cuts short is begun again.
+      for (let turn = 0; turn < 20; turn++) await cluster.get('/queues')
       return offline(server, tablesOf)
     })
     .not.toContain('log_0')
