@@ -34,15 +34,7 @@ const COMMON = {
 }
 
 /** The fields of wrangler.toml that plain workerd understands; it refuses any other. */
-const WORKERD_FIELDS = [
-  'name',
-  'no_bundle',
-  'compatibility_date',
-  'compatibility_flags',
-  'vars',
-  'durable_objects',
-  'exports',
-]
+const WORKERD_FIELDS = ['name', 'compatibility_date', 'compatibility_flags', 'durable_objects']
 
 /**
  * Gives the Worker the dashboard as text, so that one file serves it however the Worker is run.

@@ -116,6 +116,7 @@ export async function churn(seconds = 1200): Promise<void> {
   const inspectorAddress = `127.0.0.1:${await freePort()}`
   const server = await startServer({
     env: { WORKERD_ISOLATE_MEMORY_MB: '128' },
+    isOneIsolate: true,
     extraArgs: ['--inspector-addr', inspectorAddress],
   })
   const fleet: Machine[] = []

@@ -72,7 +72,7 @@ async function measure(
   load: Load,
   seconds: number,
 ): Promise<Use> {
-  const server = await startServer({ workerDir })
+  const server = await startServer({ workerDir, isOneIsolate: true })
   const fleet: Machine[] = []
   try {
     const admin = await newTenant(server, 'cost')

@@ -55,8 +55,8 @@ async function expectWhole(serving: Serving, fleet: Fleet): Promise<void> {
 export async function scale(isLaunched: boolean): Promise<ScaleResult> {
   const box = new Sandbox()
   const fleet = new Fleet()
+  const first = await box.serve([], LIMITED)
   try {
-    const first = await box.serve([], LIMITED)
     let client = first.client({ fetch: quickFetch })
     // Nodes without sockets send nothing, and must outlast the loading.
     await client.putCluster({
@@ -81,6 +81,9 @@ export async function scale(isLaunched: boolean): Promise<ScaleResult> {
     if (isLaunched) await fleet.connect(client, nodes.slice(0, SOCKETS))
     await expectWhole(second, fleet)
     return { firstReplyMs: repliedMs - startMs, recoveryMs: repliedMs - readyMs }
+  } catch (error) {
+    const complaints = first.output().replace(/^.*"level":"info".*\n/gm, '')
+    throw new Error(`heddle serve said:\n${complaints.slice(0, 4000)}`, { cause: error })
   } finally {
     fleet.close()
     await box.close()

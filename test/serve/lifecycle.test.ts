@@ -29,7 +29,7 @@ test('once /healthz answers, other commands need no set-up, and secrets stay pri
   for (const name of ['operator-token', 'signing-key', 'admin-token']) {
     const secret = readFileSync(join(data, name), 'utf8').trim()
     expect(statSync(join(data, name)).mode & 0o077).toBe(0)
-    expect(server.output() + readFileSync(join(data, 'workerd.json'))).not.toContain(secret)
+    expect(server.output() + readFileSync(join(data, 'workerd.capnp'))).not.toContain(secret)
   }
 })
 

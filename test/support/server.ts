@@ -7,7 +7,9 @@ import { builtPart } from './build.ts'
 
 type Env = Record<string, string | undefined>
 
-type ServerOptions = Partial<Pick<WorkerdOptions, 'env' | 'workerDir' | 'extraArgs'>>
+type ServerOptions = Partial<
+  Pick<WorkerdOptions, 'env' | 'workerDir' | 'extraArgs' | 'isOneIsolate'>
+>
 
 export interface TestServer {
   url: string
@@ -34,7 +36,7 @@ export function heddleBin(): string {
 
 /** The Worker on real workerd, with no tenants. It sees every `HEDDLE_*` variable in `env`. */
 export async function startServer(options: ServerOptions = {}): Promise<TestServer> {
-  const { workerDir = builtPart('worker'), extraArgs } = options
+  const { workerDir = builtPart('worker'), extraArgs, isOneIsolate } = options
   const dataDir = mkdtempSync(join(tmpdir(), 'heddle-server-'))
   const env: Env = {
     PATH: process.env.PATH,
@@ -53,6 +55,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
       address: `127.0.0.1:${port}`,
       env,
       extraArgs,
+      isOneIsolate,
       output: 'pipe',
     })
     for (const stream of [workerd.process.stdout, workerd.process.stderr]) {

@@ -1,20 +1,16 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { readFileSync, writeFileSync } from 'node:fs'
+import { mkdirSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import type { Duplex } from 'node:stream'
+import { type ConfigOptions, STORAGE_SERVICE, writeConfig } from './workerd-config.ts'
 
-export interface WorkerdOptions {
-  /** Holds the Worker's bundle and its settings, as the build left them. */
-  workerDir: string
-  dataDir: string
+export interface WorkerdOptions extends ConfigOptions {
   /** `host:port`; a port of 0 takes any free one. */
   address: string
-  /** workerd's environment. The Worker sees the `HEDDLE_*` variables. */
-  env: NodeJS.ProcessEnv
   extraArgs?: string[]
   /** The data directory's lock. workerd holds it too, so it lasts while anything can write. */
   lockFd?: number
@@ -43,7 +39,10 @@ export class Workerd {
     // By this id an object tells a restart from a hibernation.
     const env = { ...options.env, HEDDLE_RUN_ID: randomUUID() }
     const binary: string = createRequire(import.meta.url)('workerd').default
-    const args = ['serve', writeConfig({ ...options, env }), '--data-dir', join(dataDir, 'objects')]
+    const objectsDir = join(dataDir, 'objects')
+    mkdirSync(objectsDir, { recursive: true, mode: 0o700 })
+    const args = ['serve', writeConfig({ ...options, env }), '--import-path', options.workerDir]
+    args.push('--directory-path', `${STORAGE_SERVICE}=${objectsDir}`)
     args.push('--socket-addr', `http=${address}`, '--control-fd', '4', ...extraArgs)
     this.process = spawn('/bin/sh', ['-c', DIE_WITH_PARENT, 'sh', binary, ...args], {
       env,
@@ -66,16 +65,6 @@ export class Workerd {
     await this.ended
     clearTimeout(timer)
   }
-}
-
-/** The file names the secrets; their values reach workerd only through its environment. */
-function writeConfig({ workerDir, dataDir, env }: WorkerdOptions): string {
-  const settings = JSON.parse(readFileSync(join(workerDir, 'settings.json'), 'utf8'))
-  const required = Object.keys(env).filter((name) => name.startsWith('HEDDLE_') && env[name])
-  const config = { ...settings, main: join(workerDir, 'index.js'), secrets: { required } }
-  const path = join(dataDir, 'workerd.json')
-  writeFileSync(path, JSON.stringify(config))
-  return path
 }
 
 function readPort(control: Duplex): Promise<number | undefined> {

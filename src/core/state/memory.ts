@@ -2,16 +2,16 @@ import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Cluster } from './cluster.ts'
 
-/** Heap bytes for each, with its share of the indexes, rounded up from what workerd measured. */
+/** Heap bytes for each on workerd, with its share of the indexes, of a socket and of a snapshot. */
 const BYTES = {
-  node: 1100,
+  node: 1700,
   queue: 1000,
   app: 1500,
-  ask: 350,
-  shape: 500,
-  container: 110,
+  ask: 450,
+  shape: 600,
+  container: 150,
   idPage: 130,
-  event: 90,
+  event: 80,
 }
 /** New things are refused this far short of the limit, so that what is there can still run. */
 const ADMISSION_SHARE = 0.9
