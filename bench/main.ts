@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { heddleBin } from '../test/support/server.ts'
 import { drive, type Load, startMs, type Throughput } from './service/drive.ts'
+import { overflow } from './service/overflow.ts'
 import { SOCKETS, scale } from './service/scale.ts'
 import { printTable } from './table.ts'
 import * as yarn from './yarn/peer.ts'
@@ -151,6 +152,9 @@ const ROWS: Record<string, () => Promise<Line[]>> = {
     return [compare('Start to ready', 'time', await bestStartMs(startMs), tried, 3)]
   },
   scale: scaleRow('10,000 nodes, 10,000 apps, 200,000 containers', false),
+  overflow: async () => [
+    ['Filled in 128 MB until it refuses, then recovered', '', await overflow(), '', ''],
+  ],
   sockets: scaleRow(`The same, with ${SOCKETS} nodes on sockets and 1 KB in each launch`, true),
 }
 

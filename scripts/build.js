@@ -33,7 +33,7 @@ const COMMON = {
   plugins: [englishOnly],
 }
 
-/** The fields of wrangler.toml that plain workerd understands; it refuses any other. */
+/** The fields of wrangler.toml from which `heddle serve` configures workerd. */
 const WORKERD_FIELDS = ['name', 'compatibility_date', 'compatibility_flags', 'durable_objects']
 
 /**

@@ -7,7 +7,7 @@ import { Sandbox, type Serving } from '../../test/support/serve.ts'
 import { containerOf, equalQueues, times } from '../workload.ts'
 import { Fleet, registerNodes, verify } from './line.ts'
 
-const LIMITED = { WORKERD_ISOLATE_MEMORY_MB: '128' }
+export const LIMITED = { WORKERD_ISOLATE_MEMORY_MB: '128' }
 const COUNT = 10_000
 const PER_APP = 20
 const QUEUES = 100
@@ -46,7 +46,11 @@ async function expectWhole(serving: Serving, fleet: Fleet): Promise<void> {
     throw new Error(`the cluster is not whole: ${JSON.stringify({ nodes, apps, containers })}`)
   }
   await verify(client)
-  // An isolate that passes its limit is replaced, and the cluster is loaded once more.
+  expectOneLoad(serving)
+}
+
+/** An isolate that passes its limit is replaced, and the cluster is loaded once more. */
+export function expectOneLoad(serving: Serving): void {
   const loads = serving.output().match(/"event":"loaded"/g)?.length
   if (loads !== 1) throw new Error(`the cluster was loaded ${loads} times`)
 }
