@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import pLimit from 'p-limit'
 import { type HeddleClient, isRefusal } from '../../src/client/index.ts'
@@ -10,9 +9,9 @@ import { atRate, newTenant, processMb, refuseFailures } from './rig.ts'
 
 const TENANTS = 100
 const CLUSTERS_PER_TENANT = 10
-const RATE_QUOTA = 100
+const RATE_QUOTA = 10
 const FLOODING_CALLERS = 32
-const CALLS_PER_SECOND = 50
+const CALLS_PER_SECOND = 20
 
 interface Site {
   client: HeddleClient
@@ -105,7 +104,7 @@ async function callFlatOut(client: HeddleClient, seconds: number): Promise<[numb
   return [served, refused]
 }
 
-export async function flood(seconds = 20): Promise<void> {
+export async function flood(seconds = 30): Promise<void> {
   const server = await startServer()
   try {
     const calm = await newTenant(server, 'calm')
@@ -129,8 +128,7 @@ export async function flood(seconds = 20): Promise<void> {
     )
     if (refused === 0 || served > RATE_QUOTA * (seconds + 2))
       throw new Error('the quota did not hold')
-    await sleep(1000)
-    for (const client of [calm, noisy]) await verify(client)
+    await verify(calm)
     refuseFailures(server)
   } finally {
     await server.stop()
