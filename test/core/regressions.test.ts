@@ -164,3 +164,14 @@ test('a process that was signalled of a drain stops on time, though the node is 
   world.after('9s')
   expect(app.containers).toMatchObject([{ state: 'stopping' }])
 })
+
+test('a queue that is exactly at its guarantee of GPUs keeps the CPUs that it is guaranteed', () => {
+  const queues = { a: { guarantee: { cpu: 4, gpu: 1 } }, b: { guarantee: { cpu: 4 } }, c: {} }
+  const world = new World({ queues, preemption: AT_ONCE })
+  world.nodes(1, { cpu: 4, gpu: 1 }).nodes(1, { cpu: 4 })
+  const app = world.app('a').put('n0', 1, { gpu: 1 }).put('n0', 1, { cpu: 4 })
+  world.app('c').put('n1', 1, { cpu: 4 })
+  world.app('b').put('n0', 1, { cpu: 4 })
+  world.after('1m')
+  expect(app.heard('preempting')).toEqual([])
+})

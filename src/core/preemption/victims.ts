@@ -260,6 +260,8 @@ export class VictimSearch {
     return this.#groundsAgainst(account).some(({ victim, victimDue, claimantDue, isGuarantee }) => {
       const loss = this.#trial.lossOf(victim)
       if (!mayLose(victim, victimDue, loss)) return false
+      // One that is exactly at its due in some other resource could take this straight back.
+      if (isWithin(victim, victimDue, plus(size.amounts, loss, -1))) return false
       if (isGuarantee) return namesLack(claimantDue)
       return !namesLack(victim.bounds.guarantee) || !isGuaranteed(victim, size.amounts, loss)
     })

@@ -42,7 +42,7 @@ function groundFor(
       (all, { size, node }) => add(all, size, node.pool === home.pool ? -1 : 0),
       settled(scope),
     )
-    return isNothing(due) || level(left, due) >= 1
+    return isNothing(due) || (level(left, due) >= 1 && level(sum(left, victim.size), due) > 1)
   }
   const isFair = (a: Scope, b: Scope) =>
     staysWithin(a, widened(fairShare(a), SLACK)) && staysAbove(b, widened(fairShare(b), -SLACK))
