@@ -1,4 +1,4 @@
-import { isSacct, readSacct } from './sacct.ts'
+import { HOW_TO_EXPORT, isSacct, readSacct } from './sacct.ts'
 import { readSwf } from './swf.ts'
 import type { Workload } from './workload.ts'
 
@@ -10,7 +10,7 @@ function readEither(text: string, columns: string[] | undefined): Workload {
   const [commonest] = workload.skipped.list()
   if (commonest === undefined) throw new Error('it has no jobs')
   const mend = isSlurm
-    ? "for sacct's rows without a header, give its --format list as --columns"
+    ? HOW_TO_EXPORT
     : 'give a Standard Workload Format log, or the output of sacct --parsable2'
   throw new Error(`no row can be used (${commonest.first}: ${commonest.reason}); ${mend}`)
 }

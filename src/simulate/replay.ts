@@ -154,8 +154,8 @@ export class Replay {
     try {
       const reply = this.#send({ type: 'submit', request: { name, queue, priority }, owner })
       // Work that fell through to `default` is still reported under the queue that it came from.
-      const isStray = reply.queue === 'root.default' && app.queue !== undefined
-      const leaf = isStray ? app.queue : reply.queue.replace(/^root\./, '')
+      const leaf =
+        (reply.queue === 'root.default' && app.queue) || reply.queue.replace(/^root\./, '')
       const master = {
         id: reply.id,
         app,

@@ -11,8 +11,8 @@ const XDMOD_COLUMNS = (
   'JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,' +
   'Elapsed,ExitCode,State,NNodes,NCPUS,ReqCPUS,ReqMem,ReqTRES,AllocTRES,Timelimit,NodeList,JobName'
 ).split(',')
-const FORMAT =
-  'sacct --allusers --allocations --parsable2 ' +
+export const HOW_TO_EXPORT =
+  'export it with: sacct --allusers --allocations --parsable2 ' +
   '--format=JobID,User,Account,Partition,Submit,Eligible,Start,End,NNodes,AllocTRES,Timelimit'
 const FREE_TEXT = ['jobname', 'comment', 'constraints', 'workdir', 'submitline', 'admincomment']
 const NEEDED = [
@@ -46,8 +46,9 @@ function readTime(text: string | undefined): number | undefined {
   if (text === undefined || /^(unknown|none)$/i.test(text)) return undefined
   if (/^\d{9,10}$/.test(text)) return Number(text) * 1000
   const [, day, time, zone = 'Z'] =
-    /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?$/i.exec(text) ?? []
-  return day === undefined ? Number.NaN : Date.parse(`${day}T${time}${zone}`)
+    /^(\d{4}[-/]\d\d[-/]\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?$/i.exec(text) ??
+    []
+  return day === undefined ? Number.NaN : Date.parse(`${day.replaceAll('/', '-')}T${time}${zone}`)
 }
 
 /** `[[days-]hours:]minutes:seconds`, or else a count of `unitMs` in the column's raw twin. */
@@ -158,12 +159,12 @@ export function readSacct(lines: string[], named?: string[]): Workload {
   const sample = lines[headerAt] ?? lines.find((line) => /\d:\d\d|\d{9}/.test(line)) ?? ''
   const split = splitterFor(sample)
   const names = headerAt >= 0 ? split(sample) : (named ?? headerless(split(sample).length))
-  // A format list may give widths, as in JobName%30.
-  const columns = new Map(names.map((name, i) => [name.toLowerCase().replace(/%.*/, ''), i]))
+  // A format list may give widths, as in JobName%30, and people write "Job ID".
+  const columns = new Map(names.map((name, i) => [name.toLowerCase().replace(/%.*|[ _]/g, ''), i]))
   const width = names.findLastIndex(Boolean) + 1
   for (const choices of NEEDED) {
     if (choices.some((name) => columns.has(name.toLowerCase()))) continue
-    throw new Error(`it has no column ${choices.join(' or ')}; export it with: ${FORMAT}`)
+    throw new Error(`it has no column ${choices.join(' or ')}; ${HOW_TO_EXPORT}`)
   }
   const book = new LogBook()
   for (const [index, line] of lines.entries()) {

@@ -7,7 +7,10 @@ import { everyPage, MINUTE, Rig, START } from '../history/rig.ts'
 /** Runs single jobs, arrays and gangs on four nodes that do as they are told. */
 function runCluster(config, seed) {
   let state = seed
-  const below = (limit) => (state = (state * 48_271) % 2_147_483_647) % limit
+  const below = (limit) => {
+    state = (state * 48_271) % 2_147_483_647
+    return state % limit
+  }
   const rig = new Rig(config)
   for (const id of ['n1', 'n2', 'n3', 'n4']) rig.node(id, { cpu: 8, memory: 8192 })
   const runMsOf = new Map()

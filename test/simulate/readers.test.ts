@@ -81,6 +81,8 @@ describe('sacct', () => {
   test.for([
     ['a title', `Jobs of January\n\n${SACCT}`],
     ["--parsable's last bar", SACCT.replaceAll('\n', '|\n')],
+    ['a retyped header', SACCT.replace('JobID', 'Job ID')],
+    ['slashes in dates', SACCT.replaceAll('2027-01-14T', '2027/01/14 ')],
     ['a bar in a name', SACCT.replace('sweep', 'a|b|c')],
     ['a quote in a name', SACCT.replace('sweep', '"sweep')],
     ['CSV', SACCT.replace(/^.+/gm, (line) => `"${line.replaceAll('|', '","')}"`)],
