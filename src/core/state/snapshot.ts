@@ -152,6 +152,7 @@ export function applyRestoreFact(cluster: Cluster, fact: RestoreFact): void {
 
 function restoreContainers(cluster: Cluster, rows: number[]): void {
   const cell = (index: number): number => rows[index] as number
+  let uncharged = 0
   for (let row = 0; row < rows.length; row += ROW_LENGTH) {
     const ask = mustGet(cluster.asks, cell(row + 1))
     const node = mustGet(cluster.nodes, cell(row + 2))
@@ -159,7 +160,11 @@ function restoreContainers(cluster: Cluster, rows: number[]): void {
     container.state = CONTAINER_STATES[cell(row + 3)] ?? 'granted'
     if (container.state === 'granted')
       cluster.timers.ringBy(ask.app, launchDueMs(cluster, container))
-    charge(cluster, container, 1)
+    uncharged++
+    const next = row + ROW_LENGTH
+    if (rows[next + 1] === ask.number && rows[next + 2] === node.number) continue
+    charge(cluster, container, uncharged)
+    uncharged = 0
     if (node.countedAs === 'running') continue
     recount(cluster, node)
     // A lost node's deadline depends on its containers, which are not all back yet.
