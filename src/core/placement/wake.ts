@@ -10,7 +10,7 @@ import { eventAllowance, isSpent } from './attempt.ts'
 import { placesAt } from './constraints.ts'
 import { allowanceAt } from './headroom.ts'
 import { type Entry, makeReady, reopen, unshut } from './line.ts'
-import { fitsIn, writeOffer } from './room.ts'
+import { writeOffer } from './room.ts'
 import { forShapesThatFit, type Shape } from './shapes.ts'
 
 /** Reopens the shapes that the node may now have room for, or may now be reserved for. */
@@ -30,7 +30,10 @@ export function wakeForRoom(node: Node, news: Node['news']): void {
 function mayPass(shape: Shape, { ask, node }: Hold): boolean {
   const { app } = ask
   const mayOutrank =
-    shape.parkedPriority > app.priority || app.asks.size > 1 || fitsIn(node, ask.size.amounts)
+    shape.parkedPriority > app.priority ||
+    app.asks.size > 1 ||
+    fits(ask.size.amounts, shape.size.amounts) ||
+    fits(ask.size.amounts, node.justFreed)
   return mayOutrank || fits(shape.size.amounts, node.offer) || backfillCount(shape, node) > 0
 }
 
