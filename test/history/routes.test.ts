@@ -27,7 +27,7 @@ test('names in the usage CSV stay text in a spreadsheet', async () => {
   const names = ['=1+1', '@sum\nnext', '-2', ' +3', 'a "quoted", name', 'über']
   for (const name of names) await grant(await admin.submit({ name, user: name }), 100)
   const read = async () => {
-    const { text, headers } = await admin.call('GET', `${MAIN}/usage?by=user,app&format=csv`)
+    const { text, headers } = await admin.send('GET', `${MAIN}/usage?by=user,app&format=csv`)
     expect(headers.get('Content-Type')).toBe('text/csv; charset=utf-8')
     return papa.parse(text, { header: true, skipEmptyLines: true }).data
   }
@@ -70,6 +70,6 @@ test.each([
   ['samples?span=5w', 'span'],
   ['history?since=yesterday', 'since'],
 ])('%s is refused, naming the field', async (path, field) => {
-  const { status, body } = await (await service.tenant()).call('GET', `${MAIN}/${path}`)
+  const { status, body } = await (await service.tenant()).send('GET', `${MAIN}/${path}`)
   expect([status, body.detail.split(':')[0]]).toEqual([400, field])
 })

@@ -17,6 +17,10 @@ export class Api {
     this.token = token
   }
 
+  get headers(): Record<string, string> {
+    return this.token ? { authorization: `Bearer ${this.token}` } : {}
+  }
+
   as(token: string) {
     return new Api(this.url, token)
   }
@@ -25,19 +29,22 @@ export class Api {
     return new Api(this.url + path, this.token)
   }
 
-  /** A string or bytes are sent as they are. */
+  /** A string, bytes or a stream are sent as they are. */
   async send(method: string, path: string, body?: unknown, headers = {}) {
-    const isRaw = typeof body === 'string' || body instanceof Uint8Array
+    const isRaw =
+      typeof body === 'string' || body instanceof Uint8Array || body instanceof ReadableStream
     const response = await fetch(this.url + path, {
       method,
-      headers: { authorization: `Bearer ${this.token}`, ...headers },
+      headers: { ...this.headers, ...headers },
       body: isRaw ? body : JSON.stringify(body),
+      duplex: 'half',
     })
     const text = await response.text()
     const isJson = /[/+]json/.test(response.headers.get('content-type') ?? '')
     return {
       status: response.status,
       headers: response.headers,
+      text,
       body: isJson && text ? JSON.parse(text) : text,
     }
   }
@@ -71,7 +78,7 @@ export class Api {
   }
 
   socket(path: string) {
-    const headers = { authorization: `Bearer ${this.token}` }
+    const { headers } = this
     return Socket.open(new WebSocket(this.url + path, { headers, perMessageDeflate: false }))
   }
 }

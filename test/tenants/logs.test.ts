@@ -144,7 +144,7 @@ test('a bad batch is refused whole', async () => {
   )
   expect(await node.verdict('POST', LOGS, { chunks: full })).toBe('413 tooLarge')
   for (const data of ['not base64!', 'QR==']) {
-    const { status, body } = await node.call('POST', LOGS, {
+    const { status, body } = await node.send('POST', LOGS, {
       chunks: [chunk(container, 'x'), { ...chunk(container, ''), data }],
     })
     expect([status, body.detail]).toEqual([400, expect.stringContaining('chunks[1].data')])
@@ -218,7 +218,7 @@ test('an upload that is refused or cut off half way takes no room', async () => 
 
 test('an upload past the limit gets a 413 that its sender can read', async () => {
   const { ann } = await startLogging()
-  const { status, body } = await ann.call(
+  const { status, body } = await ann.send(
     'POST',
     `${MAIN}/uploads`,
     Buffer.alloc(LIMITS.archiveBytes + 1),
@@ -233,7 +233,7 @@ test("a container's outputs are listed and fetched, and a resend replaces them",
     await node.ok('PUT', `${MAIN}/nodes/n1/containers/${container}/output`, Buffer.from(text))
   }
   expect((await ann.ok('GET', outputs)).items).toMatchObject([{ container, bytes: 7 }])
-  expect((await ann.call('GET', `${outputs}/${container}`)).text).toBe('results')
+  expect((await ann.send('GET', `${outputs}/${container}`)).text).toBe('results')
   const other = await ann.submit()
   expect(await ann.verdict('GET', `${MAIN}/apps/${other.id}/outputs/${container}`)).toBe(
     '404 notFound',

@@ -179,7 +179,7 @@ async function statusOf(route: string, actor: Actor, world: World, body: unknown
   )
   const holder = world.actors[actor]
   if (!/^GET .*\/(sync|allocate)$/.test(route))
-    return (await holder.call(method, path, body)).status
+    return (await holder.send(method, path, body)).status
   const socket = await holder.openSocket(path)
   if (typeof socket === 'number') return socket
   socket.terminate()

@@ -21,12 +21,12 @@ function expectPast(quota: string, limit: number, { status, body, headers }: Rep
 
 function registerMany(admin: Holder, cluster: string, count: number) {
   const nodes = Array.from({ length: count }, (_, index) => ({ id: `n${index}`, resources: SIZE }))
-  return admin.call('POST', `${cluster}/nodes`, { nodes })
+  return admin.send('POST', `${cluster}/nodes`, { nodes })
 }
 
 test('clusters: a known one may still be configured, and a deletion makes room', async () => {
   const admin = await service.tenant({ quotas: { clusters: 1 } })
-  expectPast('clusters', 1, await admin.call('PUT', OTHER, {}))
+  expectPast('clusters', 1, await admin.send('PUT', OTHER, {}))
   expect(await admin.verdict('GET', OTHER)).toBe('404 notFound')
   expect(await admin.verdict('PUT', MAIN, {})).toBe('200')
   await admin.ok('DELETE', MAIN)
@@ -54,7 +54,7 @@ test('clusters that race for the apps quota never pass it together, and can use 
   for (const path of clusters) await admin.ok('PUT', path, {})
   const replies = await Promise.all(
     Array.from({ length: 36 }, (_, index) =>
-      admin.call('POST', `${clusters[index % 3]}/apps`, { name: 'x' }),
+      admin.send('POST', `${clusters[index % 3]}/apps`, { name: 'x' }),
     ),
   )
   const refused = replies.filter(({ status }) => status !== 201)
@@ -66,7 +66,7 @@ test('a quota set later counts what is there, and lifting it frees the tenant', 
   const admin = await service.tenant()
   const setQuotas = (quotas: object) =>
     service.operator.ok('PATCH', `/v1/tenants/${admin.id}`, { quotas })
-  const submit = (cluster: string) => admin.call('POST', `${cluster}/apps`, { name: 'x' })
+  const submit = (cluster: string) => admin.send('POST', `${cluster}/apps`, { name: 'x' })
   await admin.ok('PUT', OTHER, {})
   await setQuotas({ apps: 2 })
   const first = await admin.submit({}, OTHER)
@@ -84,7 +84,7 @@ test('pending asks: a refused call keeps its seq, and lowering a count is never 
   const admin = await service.tenant({ quotas: { pendingAsks: 10 } })
   const app = await admin.submit()
   const ask = (seq: number, count: number) =>
-    app.call('POST', `${MAIN}/apps/${app.id}/allocate`, {
+    app.send('POST', `${MAIN}/apps/${app.id}/allocate`, {
       seq,
       asks: [{ id: 'a', count, resources: SIZE }],
     })
@@ -92,7 +92,7 @@ test('pending asks: a refused call keeps its seq, and lowering a count is never 
   expect(verdictOf(await ask(1, 10))).toBe('200')
   expect(verdictOf(await ask(1, 10))).toBe('200')
   const job = { launch: { command: ['true'] } }
-  expectPast('pendingAsks', 10, await admin.call('POST', `${MAIN}/apps`, { name: 'x', job }))
+  expectPast('pendingAsks', 10, await admin.send('POST', `${MAIN}/apps`, { name: 'x', job }))
   await service.operator.ok('PATCH', `/v1/tenants/${admin.id}`, { quotas: { pendingAsks: 2 } })
   expect(verdictOf(await ask(2, 5))).toBe('200')
 })
@@ -102,7 +102,7 @@ test('log bytes count logs and uploads in every cluster, and deleting makes room
     await service.tenant({ quotas: { logBytes: 100 } }),
   )
   const write = (text: string, offset: number) =>
-    node.call('POST', `${MAIN}/nodes/n1/logs`, { chunks: [chunk(container, text, offset)] })
+    node.send('POST', `${MAIN}/nodes/n1/logs`, { chunks: [chunk(container, text, offset)] })
   await admin.ok('PUT', OTHER, {})
   const upload = await admin.ok('POST', `${OTHER}/uploads`, Buffer.alloc(60))
   expect(verdictOf(await write('x'.repeat(40), 0))).toBe('200')
@@ -111,7 +111,7 @@ test('log bytes count logs and uploads in every cluster, and deleting makes room
   expectPast(
     'logBytes',
     100,
-    await admin.call('POST', `${OTHER}/uploads`, new Blob(['y']).stream()),
+    await admin.send('POST', `${OTHER}/uploads`, new Blob(['y']).stream()),
   )
 
   await admin.ok('DELETE', `${OTHER}/uploads/${upload.id}`)
@@ -125,7 +125,7 @@ test("a tenant past its rate gets 429s, while another's calls all succeed", asyn
     await service.tenant(),
   ]
   const burst = (admin: Holder) =>
-    Promise.all(Array.from({ length: 100 }, () => admin.call('GET', `${MAIN}/summary`)))
+    Promise.all(Array.from({ length: 100 }, () => admin.send('GET', `${MAIN}/summary`)))
   const startedAtMs = Date.now()
   const [flood, calm] = await Promise.all([burst(noisy), burst(quiet)])
   const allowed = 5 + (5 * (Date.now() - startedAtMs)) / 1000

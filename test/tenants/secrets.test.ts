@@ -30,20 +30,20 @@ test("no token or job's environment shows in any view, error or log line", async
     { ...launch, env: { [`API_KEY=${secret}`]: '' } },
   ]
   const replies = await Promise.all([
-    ...[...new Set(views)].map((path) => admin.call('GET', path)),
+    ...[...new Set(views)].map((path) => admin.send('GET', path)),
     ...badLaunches.map((bad) =>
-      ann.call('POST', `${MAIN}/apps`, { name: 'x', job: { launch: bad } }),
+      ann.send('POST', `${MAIN}/apps`, { name: 'x', job: { launch: bad } }),
     ),
-    ann.call(
+    ann.send(
       'POST',
       `${MAIN}/apps`,
       Buffer.from(`{"job":{"launch":{"env":{"API_KEY":${secret}}}}}`),
     ),
-    ann.call('POST', `${MAIN}/dry-run`, { name: 'x', job: { launch } }),
-    ann.call('GET', '/v1/tokens'),
-    service.holder(`${ann.token}x`).call('GET', MAIN),
-    admin.call('DELETE', `/v1/tokens/${ann.token}`),
-    admin.call('GET', `${MAIN}/apps?token=${ann.token}`),
+    ann.send('POST', `${MAIN}/dry-run`, { name: 'x', job: { launch } }),
+    ann.send('GET', '/v1/tokens'),
+    service.holder(`${ann.token}x`).send('GET', MAIN),
+    admin.send('DELETE', `/v1/tokens/${ann.token}`),
+    admin.send('GET', `${MAIN}/apps?token=${ann.token}`),
   ])
   expect(replies.filter(({ status }) => status === 200).length).toBeGreaterThan(25)
   await expect.poll(() => service.server.output()).toContain('/v1/tokens/{id}')
@@ -83,7 +83,7 @@ test.each([
 ])('with operator token %s and key %s, everything is refused', async (token, key, mend) => {
   await service.server.restart({ HEDDLE_OPERATOR_TOKEN: token, HEDDLE_SIGNING_KEY: key })
   for (const path of ['/', '/healthz', '/v1/tenants', MAIN]) {
-    const { status, body } = await service.holder(token).call('GET', path)
+    const { status, body } = await service.holder(token).send('GET', path)
     expect([status, body.detail]).toEqual([503, expect.stringContaining(mend)])
   }
 })

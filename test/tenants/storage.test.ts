@@ -31,7 +31,7 @@ test('a tenant and logs in a newer format are refused clearly, and left as they 
   await write('kept', 0)
 
   await restartWithFormat(2)
-  const { body } = await admin.call('POST', '/v1/tokens', { role: 'user' })
+  const { body } = await admin.send('POST', '/v1/tokens', { role: 'user' })
   expect(body).toMatchObject({
     code: 'storageUnreadable',
     detail: expect.stringContaining('upgrade'),
@@ -53,7 +53,7 @@ test('a deletion that a crash cuts short finishes by itself', async () => {
     Array.from({ length: 40 }, (_, index) => admin.ok('PUT', `/v1/clusters/c${index}`, config)),
   )
   const path = `/v1/tenants/${admin.id}`
-  const deletion = service.operator.call('DELETE', path).catch(() => undefined)
+  const deletion = service.operator.send('DELETE', path).catch(() => undefined)
   await expect
     .poll(() => admin.verdict('GET', '/v1/whoami'), { interval: 1 })
     .toBe('401 tokenRevoked')

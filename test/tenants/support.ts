@@ -3,61 +3,27 @@ import { globSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect } from 'vitest'
 import { WebSocket } from 'ws'
+import { Api } from '../service/harness.ts'
 import { startServer, type TestServer } from '../support/server.ts'
 
 export const MAIN = '/v1/clusters/main'
 export const SIZE = { memory: 1024, cpu: 1 }
 
-export interface Reply {
-  status: number
-  headers: Headers
-  text: string
-  // biome-ignore lint/suspicious/noExplicitAny: replies are checked by assertions, not by types
-  body: any
-}
+export type Reply = Awaited<ReturnType<Api['send']>>
 
 /** Someone with a token, or none, who sees every status as it is. */
-export class Holder {
-  readonly url: string
-  readonly token: string
+export class Holder extends Api {
   /** Of the token, or of the app or node that it is for. */
   readonly id: string
 
   constructor(url: string, token = '', id = '') {
-    this.url = url
-    this.token = token
+    super(url, token)
     this.id = id
-  }
-
-  get headers(): Record<string, string> {
-    return this.token ? { Authorization: `Bearer ${this.token}` } : {}
-  }
-
-  async call(method: string, path: string, body?: unknown): Promise<Reply> {
-    const isRaw = body instanceof Uint8Array || body instanceof ReadableStream
-    const response = await fetch(this.url + path, {
-      method,
-      headers: this.headers,
-      body: isRaw ? body : JSON.stringify(body),
-      duplex: 'half',
-    })
-    const text = await response.text()
-    const isJson = text && response.headers.get('Content-Type')?.includes('/json')
-    const isProblem = response.headers.get('Content-Type')?.includes('problem+json')
-    const { status, headers } = response
-    return { status, headers, text, body: isJson || isProblem ? JSON.parse(text) : undefined }
-  }
-
-  /** The body of a call that must succeed. */
-  async ok(method: string, path: string, body?: unknown): Promise<Reply['body']> {
-    const reply = await this.call(method, path, body)
-    expect(reply.status, `${method} ${path}: ${reply.text.slice(0, 300)}`).toBeLessThan(300)
-    return reply.body
   }
 
   /** Such as `401 tokenRevoked`, or `200`. */
   async verdict(method: string, path: string, body?: unknown): Promise<string> {
-    return verdictOf(await this.call(method, path, body))
+    return verdictOf(await this.send(method, path, body))
   }
 
   async issue(request: object): Promise<Holder> {
@@ -158,11 +124,11 @@ export function textOf(page: { chunks: { data: string }[] }): string {
 /** Starts a call that waits, and returns once a later call through the same object is answered. */
 export async function park(
   holder: Holder,
-  call: Parameters<Holder['call']>,
+  call: Parameters<Holder['send']>,
   probe: () => Promise<unknown>,
 ): Promise<{ reply: Promise<Reply> }> {
   let isAnswered = false
-  const reply = holder.call(...call).finally(() => {
+  const reply = holder.send(...call).finally(() => {
     isAnswered = true
   })
   for (let round = 0; round < 3; round++) await probe()

@@ -16,7 +16,7 @@ test('tokens are listed in pages, without their secrets', async () => {
     expiresIn: '1h',
   })
   const viewer = await admin.issue({ role: 'viewer' })
-  const first = await admin.call('GET', '/v1/tokens?limit=2')
+  const first = await admin.send('GET', '/v1/tokens?limit=2')
   const [, listed] = first.body.items
   expect(listed).toEqual({
     id: ann.id,
@@ -96,7 +96,7 @@ test("revoking a user's token ends the waits made with it and with its app's tok
 test('revoking a node token closes the sockets of the nodes that joined with it', async () => {
   const { admin, joiner, node, container } = await startWork(await service.tenant())
   const logs = (offset: number) =>
-    node.call('POST', `${MAIN}/nodes/n1/logs`, { chunks: [chunk(container, 'x', offset)] })
+    node.send('POST', `${MAIN}/nodes/n1/logs`, { chunks: [chunk(container, 'x', offset)] })
   expect(verdictOf(await logs(0))).toBe('200')
   const socket = (await node.openSocket(`${MAIN}/nodes/n1/sync`)) as WebSocket
   await admin.ok('DELETE', `/v1/tokens/${joiner.id}`)

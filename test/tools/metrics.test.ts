@@ -19,7 +19,7 @@ test('promtool finds no fault in the metrics of an empty cluster or a busy one',
     queues: { prod: { max: { cpu: 3 }, queues: { '007': {} } }, 'a-b': {} },
   }
   const admin = await service.tenant({}, config)
-  const scrape = async () => (await admin.call('GET', `${MAIN}/metrics`)).text
+  const scrape = async () => (await admin.send('GET', `${MAIN}/metrics`)).text
   expect(promtool(await scrape())).toEqual({ status: 0, output: '' })
 
   await admin.register('n1')
