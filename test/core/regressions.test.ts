@@ -175,3 +175,13 @@ test('a queue that is exactly at its guarantee of GPUs keeps the CPUs that it is
   world.after('1m')
   expect(app.heard('preempting')).toEqual([])
 })
+
+test('a gang with a member already released is spared like any other victim', () => {
+  const world = new World({ queues: { a: {}, b: { guarantee: '100%' } } }).nodes(2, 4)
+  const gang = world.app('a').ask(2, 4, { gang: true, launch: { command: ['work'] } })
+  gang.release('c1')
+  const claimant = world.app('b').put('n1', 1, 4)
+  world.after('31s')
+  claimant.call({ asks: [{ id: 'k0', count: 0 }] })
+  expect(gang.heard('spared')).toMatchObject([{ container: 'c2' }])
+})

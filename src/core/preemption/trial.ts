@@ -7,11 +7,12 @@ import type { Cluster } from '../state/cluster.ts'
 import type { Node } from '../state/node.ts'
 import { type Amounts, addTo, NOTHING, plus, type Vector } from '../state/vector.ts'
 
-/** The container and, if it is in a gang, the other members: they are preempted whole. */
+/** The container and, if it is in a gang, the members not yet stopping: they are preempted whole. */
 export function withItsGang(cluster: Cluster, container: Container): Container[] {
   const { gang } = container
   if (gang === undefined) return [container]
-  return gang.peers.flatMap((_, rank) => cluster.containers.get(gang.first + rank) ?? [])
+  const members = gang.peers.flatMap((_, rank) => cluster.containers.get(gang.first + rank) ?? [])
+  return members.filter((member) => member === container || member.state !== 'stopping')
 }
 
 /**
