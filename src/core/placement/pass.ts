@@ -12,7 +12,7 @@ import { endNeedlessHoldBacks } from './headroom.ts'
 import { nextInLine, parkForLimit, parkForRoom, rerankLine, shut } from './line.ts'
 import { hasRoom } from './search.ts'
 import { markFull } from './shapes.ts'
-import { wakeForLimits, wakeForRoom, watchUserLimit } from './wake.ts'
+import { wakeForBackfill, wakeForLimits, wakeForRoom, watchUserLimit } from './wake.ts'
 
 export function hasWorkLeft(cluster: Cluster): boolean {
   if (cluster.mayAdmit || cluster.appsToTend.size > 0) return true
@@ -43,6 +43,7 @@ function runPass(cluster: Cluster, pool: Pool): void {
   wakeForLimits(pool)
   if (pool.haveLimitsMoved) dropUncovered(cluster, pool)
   takeNews(cluster, pool)
+  if (pool.timedCount > 0) wakeForBackfill(pool)
   // A hold that has just been met may have been its user's last wait.
   if (pool.elastic.size > 0) wakeForLimits(pool)
   // What has just been woken is served below; only what is still unread needs another pass.

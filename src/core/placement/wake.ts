@@ -1,5 +1,5 @@
 import { elasticBasis, limitOf } from '../queues/limits.ts'
-import { backfillCount } from '../reservations/backfill.ts'
+import { backfillCount, metByMs } from '../reservations/backfill.ts'
 import type { Account } from '../state/account.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { Hold, Node } from '../state/node.ts'
@@ -35,6 +35,16 @@ function mayPass(shape: Shape, { ask, node }: Hold): boolean {
     fits(ask.size.amounts, shape.size.amounts) ||
     fits(ask.size.amounts, node.justFreed)
   return mayOutrank || fits(shape.size.amounts, node.offer) || backfillCount(shape, node) > 0
+}
+
+/** Once a gang's start is known, or is later than was thought, more can backfill all its nodes. */
+export function wakeForBackfill(pool: Pool): void {
+  const holds = pool.reservingGang?.holds
+  const first = holds?.values().next().value
+  const [beforeMs, startMs] = [pool.gangWokenForMs, first ? metByMs(first) : Infinity]
+  pool.gangWokenForMs = startMs
+  if (startMs === Infinity || (beforeMs < Infinity && startMs <= beforeMs)) return
+  for (const { node } of holds ?? []) wakeForRoom(node, 'room')
 }
 
 /** The node has come, gone or changed racks, and with it the rack of the asks that prefer it. */

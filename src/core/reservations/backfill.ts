@@ -2,7 +2,7 @@ import { mayHost } from '../placement/constraints.ts'
 import { type Room, timesFitIn, withhold } from '../placement/room.ts'
 import type { Shape } from '../placement/shapes.ts'
 import type { Hold, Node } from '../state/node.ts'
-import type { Amounts } from '../state/vector.ts'
+import { type Amounts, at, GPU, WHOLE_GPU } from '../state/vector.ts'
 import { forecastOf } from './forecast.ts'
 
 /** When time limits will have made room on the node for `count` of a size; Infinity if never. */
@@ -59,5 +59,7 @@ export function backfillCount(shape: Shape, node: Node): number {
   const metAtMs = metByMs(reservation)
   if (metAtMs === Infinity) return 0
   if (shape.cluster.nowMs + shape.maxRuntimeMs <= metAtMs) return times
+  // A part goes to the fullest GPU, which may be the very one that the reservation waits for.
+  if (shape.need.gpu % WHOLE_GPU > 0 && at(reservation.ask.size.amounts, GPU) > 0) return 0
   return Math.min(times, timesFitIn(spareRoom(reservation, metAtMs), shape.size.amounts))
 }

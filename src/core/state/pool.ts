@@ -67,6 +67,8 @@ export class Pool {
   /** When that gang can start, and the `demandVersion` for which that was worked out. */
   gangMetAtMs = 0
   gangMetCheckedAt = -1
+  /** Its start as it was when the asks that could backfill were last woken. */
+  gangWokenForMs = Infinity
 
   // What moved since the last pass.
   needsPass = false
