@@ -40,7 +40,6 @@ export interface SocketFields {
   untilEvent?: boolean | undefined
 }
 
-export type SocketCall<Request> = Request & SocketFields
 /** Every reply on a socket has `intervalMs`: the longest that the caller should stay silent. */
 export type SocketReply<Reply> = ((Reply & { intervalMs: number }) | Problem) & { id?: number }
 
