@@ -38,8 +38,7 @@ export function settleHolds(
   wasReleased = false,
 ): void {
   if (node === undefined) {
-    const gangHold = pool.reservingGang?.holds?.values().next().value
-    if (gangHold !== undefined) meet(cluster, gangHold)
+    for (const { holds } of pool.holdingGangs) meet(cluster, holds?.values().next().value as Hold)
     if (pool.claimsAwaitingHeadroom.size === 0) return
     for (const claim of [...pool.claimsAwaitingHeadroom]) settleHolds(cluster, pool, claim.node)
     return
@@ -49,7 +48,7 @@ export function settleHolds(
   }
   node.justFreed = NOTHING
   for (const hold of holdsOn(node)) {
-    const isSettled = hold.ask === pool.reservingGang
+    const isSettled = pool.holdingGangs.has(hold.ask)
     while (hold.count > 0 && !isSettled && meet(cluster, hold));
     if (hold.count > 0 && !isUsable(hold)) dropHolds(cluster, [hold])
   }

@@ -284,6 +284,8 @@ function link(hold: Hold, isLinked: boolean): void {
     else holds.delete(hold)
   }
   if (ask.holds.size === 0) ask.holds = undefined
+  if (ask.holds === undefined) pool.holdingGangs.delete(ask)
+  else if (ask.terms.gang) pool.holdingGangs.add(ask)
   if (hold.kind === 'claim') {
     node.claims = isLinked ? [...node.claims, hold] : node.claims.filter((other) => other !== hold)
     pool.claimsAwaitingHeadroom.delete(hold)

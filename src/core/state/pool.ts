@@ -63,6 +63,8 @@ export class Pool {
   readonly awaitingReservation = new Rota<Ask>()
   /** Rises whenever some node may have become free to reserve. */
   reservableVersion = 0
+  /** Gangs with holds of either kind: room freed anywhere may make one whole. */
+  readonly holdingGangs = new Set<Ask>()
   reservingGang: Ask | undefined = undefined
   /** When that gang can start, and the `demandVersion` for which that was worked out. */
   gangMetAtMs = 0
