@@ -79,10 +79,11 @@ export function limitsInTheWay(cluster: Cluster, entry: Entry): Account[] | unde
   return accounts
 }
 
-/** A claim was checked against every limit when it was made; its victims must have left. */
+/** A grant in place of a claim may use that claim's headroom, but not that of another ask's. */
 function claimAllowance(account: Account, ask: Ask): number {
   if (!hasLimit(account)) return Infinity
-  return allowanceOver(account, takenBy(account, false), ask.size.amounts, !!ask.terms.gang)
+  const taken = addTo(takenBy(account), ask.size.amounts, -ask.claimedCount)
+  return allowanceOver(account, taken, ask.size.amounts, !!ask.terms.gang)
 }
 
 export function noteBlocked(entry: Entry, account: Account): void {
