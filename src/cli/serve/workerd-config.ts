@@ -19,7 +19,8 @@ export interface ConfigOptions {
   isOneIsolate?: boolean
 }
 
-export const STORAGE_SERVICE = 'storage'
+/** workerd's cluster mode looks for this name. */
+export const STORAGE_SERVICE = 'do-storage'
 
 const quoted = JSON.stringify
 
