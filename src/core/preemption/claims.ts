@@ -1,6 +1,8 @@
 import { warn } from '../calls/container-life.ts'
 import type { Entry } from '../placement/line.ts'
+import { hasLimit } from '../queues/limits.ts'
 import { dropHold, dropHolds, firstHold } from '../reservations/holds.ts'
+import { pathOf } from '../state/account.ts'
 import type { Container } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
@@ -29,11 +31,26 @@ function entryOf({ ask }: Hold): Entry {
   return ask.entries[0] as Entry
 }
 
+function isWithinLimits(trial: Trial, claimed: Hold): boolean {
+  const { members } = claimed.ask
+  return trial.limitsPassed(entryOf(claimed), members, members).length === 0
+}
+
 function isCovered(trial: Trial, node: Node): boolean {
   if (node.claims.length === 0) return true
-  const isWithinLimits = (hold: Hold): boolean =>
-    trial.limitsPassed(entryOf(hold), hold.ask.members, hold.ask.members).length === 0
-  return trial.roomAfter(node) !== undefined && node.claims.every(isWithinLimits)
+  return (
+    trial.roomAfter(node) !== undefined && node.claims.every((each) => isWithinLimits(trial, each))
+  )
+}
+
+/** A claim elsewhere may count on the headroom that this node's victim frees. */
+function isNeededElsewhere(sparing: Trial, { node, account }: Container): boolean {
+  if (node.claims.length === 0 || !pathOf(account).some(hasLimit)) return false
+  const asIs = new Trial()
+  for (const claimed of node.pool.claims) {
+    if (!isWithinLimits(sparing, claimed) && isWithinLimits(asIs, claimed)) return true
+  }
+  return false
 }
 
 /** Once its process has been signalled to wind up, a warning cannot be taken back. */
@@ -57,7 +74,9 @@ export function settleClaims(cluster: Cluster, node: Node): void {
     if (!unit.every(maySpare)) continue
     const trial = new Trial()
     trial.toggle(unit)
-    if (unit.every((member) => isCovered(trial, member.node))) spare(cluster, unit)
+    const isSpare = (member: Container): boolean =>
+      isCovered(trial, member.node) && !isNeededElsewhere(trial, member)
+    if (unit.every(isSpare)) spare(cluster, unit)
   }
 }
 

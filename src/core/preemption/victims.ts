@@ -121,8 +121,10 @@ export class VictimSearch {
       ? picked
       : picked.reverse().filter((unit) => this.#isNeeded(unit, node))
     const victims = needed.flat()
+    // A later victim may have brought an earlier one's queue down to its due.
+    const isOwed = isEnough && victims.every((each) => this.#mayTake(each, lacked))
     this.#trial.toggle(victims)
-    return isEnough ? victims : undefined
+    return isOwed ? victims : undefined
   }
 
   /** Puts the unit back if the ask fits without it. */

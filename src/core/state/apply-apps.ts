@@ -187,6 +187,8 @@ export function applyAskFact(cluster: Cluster, fact: AskFact): void {
       if (ask.priority !== fact[3]) setPriority(cluster, ask, fact[3])
       syncEntries(cluster, ask)
       if (ask.holds !== undefined) wakeAsk(ask)
+      // A gang that has shrunk holds back less.
+      if (ask.passed !== undefined) noteRefund(ask.passed.account)
       break
     case 'askShelved':
       ask.app.hasShelvedAsks = true
