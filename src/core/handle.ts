@@ -52,7 +52,8 @@ const HANDLERS: Handlers = {
   disconnectNode: (cluster, { node }) => done(cluster, disconnectNode(cluster, node)),
   configure: (cluster, { config }) => done(cluster, configure(cluster, config)),
   tick: (cluster) => done(cluster, tick(cluster)),
-  resume: (cluster) => done(cluster, record(cluster, ['resumed'])),
+  // No pass yet: the tick that follows must first ring the timers that fell due meanwhile.
+  resume: (cluster) => void record(cluster, ['resumed']),
   skipIds: (cluster) => done(cluster, skipIds(cluster)),
 }
 

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { planFor, run } from './run.ts'
 
 const EXERCISED = [
   'grant by backfill',
@@ -43,3 +44,10 @@ test('a seed gives the same run each time', () => {
   expect(first).toContain('  granted\n')
   expect(counts()).toBe(first)
 })
+
+test.each([3159, 3617, 9226, 11_691, 14_497, 14_957, 16_265])(
+  'seed %i, which once failed, passes',
+  (seed) => {
+    expect(run(planFor(seed)).violation).toBeUndefined()
+  },
+)
