@@ -1,6 +1,7 @@
 import type { AskInput, AskStatus, AskTerms, Launch } from '../../protocol/asks.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
+import type { Resources, ResourcesInput } from '../../protocol/scalars.ts'
 import { trimHolds } from '../reservations/holds.ts'
 import type { App, Ask } from '../state/app.ts'
 import { record } from '../state/apply.ts'
@@ -53,6 +54,14 @@ function contradictionIn(cluster: Cluster, terms: AskTerms): string | undefined 
   return undefined
 }
 
+function isRepeat(given: ResourcesInput = {}, known: Resources): boolean {
+  const names = Object.keys(known)
+  return (
+    names.length === Object.keys(given).length &&
+    names.every((name) => own(given, name) === known[name])
+  )
+}
+
 /** Refuses a malformed ask. Its resource names must have passed `checkNames`. */
 export function draftAsk(
   cluster: Cluster,
@@ -63,7 +72,10 @@ export function draftAsk(
   if (known === undefined && input.resources === undefined) {
     throw new Refusal('malformed', `${field}.resources: a new ask must say what it needs`)
   }
-  const size = input.resources && containerSize(cluster, input.resources, `${field}.resources`)
+  // App masters resend a known ask whole at each change of its count.
+  const resources =
+    known && isRepeat(input.resources, known.resources) ? undefined : input.resources
+  const size = resources && containerSize(cluster, resources, `${field}.resources`)
   const terms = termsOf(input)
   const contradiction = known === undefined ? contradictionIn(cluster, terms) : undefined
   if (contradiction !== undefined) throw new Refusal('malformed', `${field}.${contradiction}`)
