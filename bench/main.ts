@@ -16,8 +16,7 @@ const { values, positionals } = parseArgs({
   options: { 'no-yarn': { type: 'boolean' } },
 })
 const SCHEDULERS: yarn.Scheduler[] = ['capacity', 'fair']
-/** FairScheduler needs minutes for the large fill, by when it has lost the row. */
-const YARN_CORE_TIMEOUT_MS = 75_000
+const YARN_CORE_TIMEOUT_MS = 240_000
 const STARTS = 3
 
 type Line = [what: string, yarn: string, heddle: string, ratio: string, target: string]
@@ -63,10 +62,16 @@ function coreRate(workload: string): number {
   return Number(execFileSync(process.execPath, [script, ...workload.split(' ')]))
 }
 
-function coreRow(what: string, workload: string, target: number): () => Promise<Line[]> {
+function coreRow(
+  what: string,
+  workload: string,
+  target: number,
+  schedulers = SCHEDULERS,
+): () => Promise<Line[]> {
   return async () => {
-    const tried = await tryEach((each) =>
-      yarn.coreRate(each, workload.split(' '), YARN_CORE_TIMEOUT_MS),
+    const tried = await tryEach(
+      (each) => yarn.coreRate(each, workload.split(' '), YARN_CORE_TIMEOUT_MS),
+      schedulers,
     )
     if (what.includes('large') && tried[0]) yarnHeap = `${tried[0][1].heapMb} MB of heap`
     const rates: Tried = tried.map(([scheduler, { rate }]) => [scheduler, rate])
@@ -120,7 +125,8 @@ const ROWS: Record<string, () => Promise<Line[]>> = {
   small: coreRow('Core, small fill', 'fill 100 2 10 200 20', 2),
   medium: coreRow('Core, medium fill', 'fill 1000 10 100 250 6', 3),
   churn: coreRow('Core, churn on a full cluster', 'churn 1000 10 100 640 4', 5),
-  large: coreRow('Core, large fill', 'fill 10000 100 10000 20 2', 10),
+  // FairScheduler needs over three minutes for one round of this, at about 1,000 a second.
+  large: coreRow('Core, large fill', 'fill 10000 100 10000 20 2', 10, ['capacity']),
   policies: async () => {
     const [plain, mixed] = ['fill', 'policies'].map((kind) => coreRate(`${kind} 1000 10 100 250 6`))
     const ours = `${perSecond(mixed as number)}, ${((mixed as number) / (plain as number)).toFixed(2)} of plain`
