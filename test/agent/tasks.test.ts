@@ -173,7 +173,7 @@ describe.concurrent('stopping', () => {
     await lab.agent()
     const id = await lab.submit(
       `(trap '' TERM; exec sleep 60) & a=$!; (trap '' TERM; exec setsid sleep 60) & b=$!
-       trap 'echo term' TERM; sleep 0.1; echo $$ $a $b >pids; while :; do sleep 1; done`,
+       trap 'echo term' TERM; sleep 0.1; echo $$ $a $b >pids; while :; do sleep 0.05; done`,
       { grace: '500ms' },
     )
     const pids = (await lab.read('pids')).split(' ')
