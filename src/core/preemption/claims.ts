@@ -1,7 +1,7 @@
 import { warn } from '../calls/container-life.ts'
 import type { Entry } from '../placement/line.ts'
 import { hasLimit } from '../queues/limits.ts'
-import { dropHold, dropHolds, firstHold } from '../reservations/holds.ts'
+import { dropHold, dropHolds, entryOf, firstHold } from '../reservations/holds.ts'
 import { pathOf } from '../state/account.ts'
 import type { Container } from '../state/app.ts'
 import { record } from '../state/apply.ts'
@@ -25,10 +25,6 @@ export function claim(cluster: Cluster, { ask }: Entry, { layout, victims }: Pla
     record(cluster, ['held', ask.number, node.number, 'claim', count])
   for (const victim of victims)
     warn(cluster, victim, 'preemption', cluster.nowMs + graceMsOf(victim))
-}
-
-function entryOf({ ask }: Hold): Entry {
-  return ask.entries[0] as Entry
 }
 
 function isWithinLimits(trial: Trial, claimed: Hold): boolean {

@@ -5,6 +5,11 @@ import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { Hold } from '../state/node.ts'
 
+/** An ask with a hold is pending, so it has a place in line. */
+export function entryOf({ ask }: Hold): Entry {
+  return ask.entries[0] as Entry
+}
+
 /** The one way that a hold ends. Applying the fact asserts that the hold is still there. */
 export function dropHold(cluster: Cluster, hold: Hold, count = hold.count): void {
   record(cluster, ['holdDropped', hold.ask.number, hold.node.number, hold.kind, count])

@@ -17,15 +17,11 @@ import { type Hold, holdsOn, type Node } from '../state/node.ts'
 import { noteNews, type Pool } from '../state/pool.ts'
 import { addTo, fits, NOTHING } from '../state/vector.ts'
 import { roomByMs } from './backfill.ts'
-import { dropHold, dropHolds } from './holds.ts'
+import { dropHold, dropHolds, entryOf } from './holds.ts'
 import { isReservable, isWithinBounds, mayReserveAtMs, shortfall } from './reserve.ts'
 
 /** How many reservations, or asks that want one, are looked at when one node changes. */
 const LOOKED_AT = 16
-
-function entryOf({ ask }: Hold): Entry {
-  return ask.entries[0] as Entry
-}
 
 /**
  * Grants, or drops, what is held on a node that has changed. With no node, it looks at the holds
