@@ -1,14 +1,17 @@
+import { DEFAULT_PAGE_ITEMS, pageOf } from '../protocol/page.ts'
 import type { List, PageQuery } from '../protocol/scalars.ts'
 
-const DEFAULT_PAGE_ITEMS = 100
+type Keyed = Record<string, SqlStorageValue> & { key: string | number }
 
-/** One page of what `select` finds after the cursor, given the most rows that it should read. */
-export function pageOf<Row extends { key: string | number }, Item>(
-  { limit = DEFAULT_PAGE_ITEMS }: PageQuery,
-  select: (rowLimit: number) => Iterable<Row>,
-  toItem: (row: Row) => Item,
+/** One page of a SELECT whose rows follow the query's cursor, in the order of their `key`. */
+export function selectPage<Row extends Keyed, Item>(
+  sql: SqlStorage,
+  query: PageQuery,
+  [select, ...values]: [string, ...SqlStorageValue[]],
+  describe: (row: Row) => Item,
 ): List<Item> {
-  const rows = [...select(limit + 1)]
-  const next = rows.length > limit ? String(rows[limit - 1]?.key) : null
-  return { items: rows.slice(0, limit).map(toItem), next }
+  // One more than a page tells whether there is another.
+  const rowLimit = (query.limit ?? DEFAULT_PAGE_ITEMS) + 1
+  const rows = sql.exec<Row>(`${select} LIMIT ${rowLimit}`, ...values).toArray()
+  return pageOf(rows, query, describe, ({ key }) => key)
 }

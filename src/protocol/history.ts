@@ -1,17 +1,34 @@
 import { z } from 'zod'
 import { FinishReason, QueuePath, WarningCause } from './apps.ts'
 import { AskTerms } from './asks.ts'
-import { Duration, Id, listOf, PageQuery, Resources, Time } from './scalars.ts'
+import {
+  CURSOR_RULE,
+  Duration,
+  Id,
+  listOf,
+  NumberedPageQuery,
+  PageQuery,
+  Resources,
+  Time,
+} from './scalars.ts'
 import { AppState } from './views.ts'
 
 const Count = z.int()
 const QueryNumber = z.coerce.number().int().min(0)
-const Position = z
-  .string()
-  .regex(/^\d{1,15}$/, 'expected the "next" of an earlier reply')
-  .optional()
 
-export const CONTAINER_EVENT_TYPES = [
+/** Some of the options, joined by commas. */
+function someOf({ options }: { options: readonly string[] }): z.ZodString {
+  const description = `some of ${options.join(', ')}, joined by commas`
+  return z
+    .string()
+    .refine(
+      (text) => text.split(',').every((one) => options.includes(one)),
+      `expected ${description}`,
+    )
+    .meta({ description })
+}
+
+export const ClusterEventType = z.enum([
   'granted',
   'started',
   'resized',
@@ -19,10 +36,7 @@ export const CONTAINER_EVENT_TYPES = [
   'preempting',
   'spared',
   'finished',
-] as const
-
-export const ClusterEventType = z.enum([
-  ...CONTAINER_EVENT_TYPES,
+  'withdrawn',
   'appSubmitted',
   'appAdmitted',
   'appMoved',
@@ -52,7 +66,9 @@ export const ClusterEvent = z
     node: z.string().optional(),
     /** The container's size, or the node's. */
     resources: Resources.optional(),
-    /** `granted`: how long the ask had waited. */
+    /** `withdrawn`: the containers that the ask no longer waits for. */
+    count: Count.optional(),
+    /** `granted` and `withdrawn`: how long the ask had waited. */
     waitedMs: z.number().optional(),
     /** `finished`: since the grant. */
     heldMs: z.number().optional(),
@@ -69,21 +85,14 @@ export type ClusterEvent = z.infer<typeof ClusterEvent>
  * `GET /events`, oldest first. Without a `cursor`, the latest `limit` events; with one, those after
  * it, waiting up to `waitMs` for the first. Cursor 0 gives all that is kept.
  */
-export const EventQuery = PageQuery.extend({
-  cursor: Position,
+export const EventQuery = NumberedPageQuery.extend({
   waitMs: QueryNumber.optional(),
   app: Id.optional(),
   node: Id.optional(),
   user: Id.optional(),
   /** With its subtree. */
   queue: QueuePath.optional(),
-  /** Event types, joined by commas. */
-  type: z
-    .string()
-    .refine((text) => text.split(',').every((type) => ClusterEventType.safeParse(type).success), {
-      error: `expected some of ${ClusterEventType.options.join(', ')}, joined by commas`,
-    })
-    .optional(),
+  type: someOf(ClusterEventType).optional(),
 })
 export type EventQuery = z.infer<typeof EventQuery>
 
@@ -123,42 +132,49 @@ export const ContainerTimeline = z
   .meta({ id: 'ContainerTimeline' })
 export type ContainerTimeline = z.infer<typeof ContainerTimeline>
 
-export const TimelineQuery = PageQuery.extend({ cursor: Position })
+const AskRecord = z.object({
+  app: z.string(),
+  name: z.string(),
+  queue: z.string(),
+  user: z.string(),
+  /** The app's. */
+  priority: Count,
+  /** When the app was submitted. */
+  submittedAt: Time,
+  ask: z.string(),
+  askPriority: Count,
+  ...AskTerms.pick({ gang: true, master: true, labels: true }).shape,
+  maxRuntimeMs: z.number().optional(),
+  resources: Resources,
+  askedAt: Time,
+  /** Left out while it still runs or waits. */
+  endedAt: Time.optional(),
+})
+
+export const ContainerRecord = AskRecord.extend({
+  container: z.string(),
+  node: z.string(),
+  grantedAt: Time,
+  reason: FinishReason.optional(),
+  exitCode: Count.optional(),
+}).meta({ id: 'ContainerRecord' })
+export type ContainerRecord = z.infer<typeof ContainerRecord>
+
+/** `count` containers that an ask waits for, or stopped waiting for at `endedAt`. */
+export const UngrantedRecord = AskRecord.extend({ count: Count }).meta({ id: 'UngrantedRecord' })
+export type UngrantedRecord = z.infer<typeof UngrantedRecord>
 
 /**
- * `GET /history` lists these, one for each container: those that ended at or after `since`, in the
- * order of their ends, and then those still running. A page may be short and not the last.
+ * `GET /history` lists these: those that ended at or after `since`, in the order of their ends, then
+ * the containers that still run, then the asks that still wait. A page may be short and not the last.
  */
-export const WorkRecord = z
-  .object({
-    container: z.string(),
-    app: z.string(),
-    name: z.string(),
-    queue: z.string(),
-    user: z.string(),
-    /** The app's. */
-    priority: Count,
-    ask: z.string(),
-    askPriority: Count,
-    ...AskTerms.pick({ gang: true, master: true, labels: true }).shape,
-    maxRuntimeMs: z.number().optional(),
-    node: z.string(),
-    resources: Resources,
-    /** When the app was submitted. */
-    submittedAt: Time,
-    askedAt: Time,
-    grantedAt: Time,
-    endedAt: Time.optional(),
-    reason: FinishReason.optional(),
-    exitCode: Count.optional(),
-  })
-  .meta({ id: 'WorkRecord' })
+export const WorkRecord = z.union([ContainerRecord, UngrantedRecord]).meta({ id: 'WorkRecord' })
 export type WorkRecord = z.infer<typeof WorkRecord>
 
 export const WorkQuery = PageQuery.extend({
   cursor: z
     .string()
-    .regex(/^c?\d{1,15}$/, 'expected the "next" of an earlier reply')
+    .regex(/^[ac]?\d{1,15}$/, CURSOR_RULE)
     .optional(),
   /** Epoch milliseconds. */
   since: QueryNumber.optional(),
@@ -185,8 +201,7 @@ export const AuditEntry = z
   .meta({ id: 'AuditEntry' })
 export type AuditEntry = z.infer<typeof AuditEntry>
 
-export const AuditQuery = PageQuery.extend({
-  cursor: Position,
+export const AuditQuery = NumberedPageQuery.extend({
   by: Id.optional(),
   target: Id.optional(),
 })
@@ -201,13 +216,8 @@ const Day = z.iso.date('expected a day such as 2027-01-31')
 export const UsageQuery = z.object({
   from: Day.optional(),
   to: Day.optional(),
-  /** Dimensions, joined by commas. The default is `queue,user`. */
-  by: z
-    .string()
-    .refine((text) => text.split(',').every((name) => UsageDimension.safeParse(name).success), {
-      error: `expected some of ${UsageDimension.options.join(', ')}, joined by commas`,
-    })
-    .optional(),
+  /** The default is `queue,user`. */
+  by: someOf(UsageDimension).optional(),
   /** With its subtree. */
   queue: QueuePath.optional(),
   user: Id.optional(),

@@ -20,6 +20,10 @@ export const LIMITS = {
 
   idLength: 256,
   listPageItems: 1000,
+  /** Characters of JSON, after which a page ends early. */
+  pageLength: 2 * 2 ** 20,
+  /** Characters of JSON. A call between objects carries 32 MiB, at up to two bytes for each. */
+  replyLength: 15 * 2 ** 20,
   eventPageItems: 1000,
   /** Past this many, an app gets no new grants until it acknowledges some. */
   unacknowledgedEvents: 10_000,
@@ -100,6 +104,8 @@ export const LIMITS = {
   historyDays: 30,
   eventBytes: 64 * 2 ** 20,
   endedAppBytes: 16 * 2 ** 20,
+  /** Of one container; past it the oldest are left out. */
+  timelineChanges: 100,
   usageDays: 5 * 366,
   /** Past this many, a day's smallest apps are summed by queue, user and GPU model. */
   usageAppsPerDay: 1000,

@@ -121,3 +121,13 @@ export const PageQuery = z.object({
   cursor: z.string().max(8192).optional(),
 })
 export type PageQuery = z.infer<typeof PageQuery>
+
+export const CURSOR_RULE = 'expected the "next" of an earlier reply'
+
+/** For a list whose cursors are numbers. */
+export const NumberedPageQuery = PageQuery.extend({
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/, CURSOR_RULE)
+    .optional(),
+})

@@ -4,7 +4,8 @@ import { History } from '../../src/objects/history/index.ts'
 import { LIMITS } from '../../src/protocol/limits.ts'
 import { ADMIN, DAY, everyEvent, everyPage, HOUR, MINUTE, Rig } from './rig.ts'
 
-function recordsOf({ history, nowMs }) {
+function recordsOf(rig) {
+  const { history, nowMs } = rig
   return {
     events: everyEvent(history),
     work: everyPage((page) => history.work(page), { limit: 7 }),
@@ -13,7 +14,7 @@ function recordsOf({ history, nowMs }) {
       .usage({ by: 'day,queue,user,app' }, nowMs)
       .items.map(({ hours, ...line }) => [line, hours.cpu.toFixed(6)]),
     samples: ['1h', '24h', '30d'].map((span) => history.samples({ span }, nowMs)),
-    metrics: history.metrics().match(/^heddle_queue_(wait|preemptions|rollbacks).*/gm),
+    metrics: rig.metrics().match(/^heddle_queue_(wait|preemptions|rollbacks).*/gm),
   }
 }
 
@@ -26,6 +27,7 @@ function play(steps) {
       apps.push({ id: rig.submit(`app ${index}`, { queue: 'a' }), held: [] })
     const { id, held } = apps[pick % apps.length]
     if (action === 'ask') held.push(...rig.ask(id, `ask${index}`, 1 + (pick % 3), { cpu: 1 }))
+    if (action === 'wait') rig.ask(id, `ask${index}`, 1 + (pick % 3), { cpu: 2000 })
     if (action === 'release') rig.allocate(id, { release: held.splice(0, 2) })
     if (action === 'grow' && held[0])
       rig.allocate(id, { resize: [{ container: held[0], version: 0, resources: { cpu: 3 } }] })
@@ -40,7 +42,7 @@ function play(steps) {
 
 test('saves, snapshots and crashes at any point change no record', async () => {
   const step = fc.tuple(
-    fc.constantFrom('submit', 'ask', 'ask', 'release', 'grow', 'move', 'finish'),
+    fc.constantFrom('submit', 'ask', 'ask', 'wait', 'release', 'grow', 'move', 'finish'),
     fc.nat(20),
     fc.constantFrom(0, 700, 7000, 3 * MINUTE, 5 * HOUR),
     fc.constantFrom(undefined, 'save', 'compact', 'crash', 'crash'),

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { ClusterEvent, ContainerTimeline, Samples, WorkRecord } from '../../src/protocol/history.ts'
+import { LIMITS } from '../../src/protocol/limits.ts'
 import { DAY, everyEvent, everyPage, HOUR, MINUTE, Rig, START } from './rig.ts'
 
 test('a timeline shows a resize, its rollback and a preemption', () => {
@@ -40,7 +41,7 @@ test('a timeline shows a resize, its rollback and a preemption', () => {
       exitCode: 143,
     },
   ])
-  const metrics = rig.history.metrics()
+  const metrics = rig.metrics()
   expect(metrics).toContain('heddle_queue_preemptions_total{queue="root.low"} 1\n')
   expect(metrics).toContain('heddle_queue_rollbacks_total{queue="root.low"} 1\n')
   expect(metrics).toContain('heddle_queue_wait_seconds_bucket{queue="root.high",le="10"} 0\n')
@@ -140,6 +141,63 @@ test('past work has all that a replay needs, and then what still runs', () => {
     },
     { ...member, container: granted[1].container },
   ])
+})
+
+test('past work lists what was never granted: withdrawn, ended with its app, or waiting', () => {
+  const rig = new Rig()
+  rig.node('n1', { cpu: 2 })
+  const [quitter, waiter] = [rig.submit('quitter'), rig.submit('waiter')]
+  rig.ask(quitter, 'w', 5, { cpu: 1 })
+  rig.pass(MINUTE)
+  rig.ask(waiter, 'wide', 2, { cpu: 8 }, { gang: true })
+  rig.compact()
+  rig.pass(MINUTE)
+  rig.finish(quitter)
+  rig.crash()
+
+  const records = everyPage((page) => rig.history.work(page), { limit: 1 })
+  const ungranted = WorkRecord.array()
+    .parse(records)
+    .filter((record) => 'count' in record)
+  expect(records).toHaveLength(4)
+  expect(ungranted).toMatchObject([
+    { app: quitter, ask: 'w', count: 3, resources: { cpu: 1 }, askedAt: START, endedAt: rig.nowMs },
+    { app: waiter, ask: 'wide', count: 2, gang: true, askedAt: START + MINUTE },
+  ])
+  expect(ungranted[1]).not.toHaveProperty('endedAt')
+  expect(rig.history.events({ type: 'withdrawn' }).items).toMatchObject([
+    { app: quitter, ask: 'w', count: 3, waitedMs: 2 * MINUTE, container: undefined },
+  ])
+})
+
+test('a page of large items ends early, and the next goes on from it', () => {
+  const rig = new Rig()
+  const values = Array.from({ length: 64 }, (_, index) => `${index}`.padEnd(256, 'x'))
+  const each = (value) => Object.fromEntries(values.slice(0, 16).map((key) => [key, value]))
+  rig.node('n1', { cpu: 20 }, each(values[0]))
+  const granted = rig.ask(rig.submit('picky'), 'w', 20, { cpu: 1 }, { labels: each(values) })
+  const { items } = rig.history.work({})
+  expect(JSON.stringify(items.slice(0, -1)).length).toBeLessThan(LIMITS.pageLength)
+  const all = everyPage((page) => rig.history.work(page))
+  expect(all.map(({ container }) => container)).toEqual(granted)
+
+  const detail = 'x'.repeat(LIMITS.auditDetailLength)
+  for (let at = 0; at < 1000; at++) rig.history.audit.record({ at, by: 'a', action: 'b', detail })
+  expect(rig.history.audit.list({ limit: 1000 }).items.length).toBeLessThan(600)
+  expect(everyPage((page) => rig.history.audit.list(page), { limit: 1000 })).toHaveLength(1000)
+})
+
+test('a timeline keeps the latest changes of a container that has very many', () => {
+  const rig = new Rig()
+  rig.node('n1', { cpu: 1000 })
+  const app = rig.submit('shrinking')
+  const [container] = rig.ask(app, 'w', 1, { cpu: 1000 })
+  rig.report('n1', container, 'running')
+  for (let version = 0; version < 150; version++) {
+    rig.allocate(app, { resize: [{ container, version, resources: { cpu: 999 - version } }] })
+  }
+  const [{ changes }] = rig.history.timeline(app, {}).items
+  expect([changes.length, changes.at(-1).resources]).toEqual([LIMITS.timelineChanges, { cpu: 850 }])
 })
 
 test('apps are listed newest first, whether live, ended or stored', () => {

@@ -136,6 +136,10 @@ export class Rig {
     return this.history.usage(query, this.nowMs).items
   }
 
+  metrics() {
+    return [...this.history.metrics()].join('')
+  }
+
   get rowsWritten() {
     return this.database.prepare('SELECT total_changes() AS rows').get().rows
   }

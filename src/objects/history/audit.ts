@@ -1,8 +1,9 @@
 import type { AuditEntry, AuditQuery } from '../../protocol/history.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import type { List } from '../../protocol/scalars.ts'
+import { selectPage } from '../page.ts'
 
-const DEFAULT_PAGE_ITEMS = 100
+type Row = { key: number; entry: string }
 
 /** Who changed what. Entries are rare, and each is written with the change that it tells of. */
 export class AuditTrail {
@@ -26,22 +27,15 @@ export class AuditTrail {
     this.#sql.exec('DELETE FROM audit WHERE id <= ?', id - LIMITS.auditEntries)
   }
 
-  list({ cursor, by, target, limit = DEFAULT_PAGE_ITEMS }: AuditQuery): List<AuditEntry> {
-    const rows = this.#sql
-      .exec<{ id: number; entry: string }>(
-        `SELECT id, entry FROM audit WHERE id < ?1
-           AND (?2 IS NULL OR json_extract(entry, '$.by') = ?2)
-           AND (?3 IS NULL OR json_extract(entry, '$.target') = ?3)
-         ORDER BY id DESC LIMIT ?4`,
-        Number(cursor ?? Number.MAX_SAFE_INTEGER),
-        by ?? null,
-        target ?? null,
-        limit + 1,
-      )
-      .toArray()
-    const items: AuditEntry[] = rows
-      .slice(0, limit)
-      .map(({ id, entry }) => ({ id: String(id), ...JSON.parse(entry) }))
-    return { items, next: rows.length > limit ? (items.at(-1)?.id ?? null) : null }
+  list(query: AuditQuery): List<AuditEntry> {
+    const { cursor = Number.MAX_SAFE_INTEGER, by = null, target = null } = query
+    const select = `SELECT id key, entry FROM audit WHERE id < ?1
+      AND (?2 IS NULL OR entry ->> 'by' = ?2) AND (?3 IS NULL OR entry ->> 'target' = ?3)
+      ORDER BY id DESC`
+    const describe = ({ key, entry }: Row): AuditEntry => ({
+      id: String(key),
+      ...JSON.parse(entry),
+    })
+    return selectPage(this.#sql, query, [select, Number(cursor), by, target], describe)
   }
 }

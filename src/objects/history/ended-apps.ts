@@ -78,7 +78,7 @@ export class EndedApps {
       if (high <= least) break
       if (low >= below) continue
       const matching = parseThoseWith(read(), needles).filter(
-        (view) => appNumber(view.id) < below && matches(view, query),
+        (view) => appNumber(view.id) > floor && appNumber(view.id) < below && matches(view, query),
       )
       found = [...found, ...matching].sort(newestFirst).slice(0, count)
       if (found.length === count) least = Math.max(least, appNumber((found.at(-1) as AppView).id))

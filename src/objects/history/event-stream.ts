@@ -1,10 +1,10 @@
 import type { ClusterEvent, EventPage, EventQuery } from '../../protocol/history.ts'
+import { Page } from '../../protocol/page.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { EventLog } from './event-log.ts'
 import { isWithin } from './labels.ts'
 import type { Segment } from './segment.ts'
 
-const DEFAULT_PAGE_ITEMS = 100
 /** Bounds the time for which a filter that matches nothing holds up the cluster. */
 export const SEGMENTS_PER_PAGE = 16
 
@@ -27,17 +27,16 @@ export function readEvents(log: EventLog, query: EventQuery): EventPage {
 }
 
 function latest(log: EventLog, query: EventQuery): EventPage {
-  const { limit = DEFAULT_PAGE_ITEMS } = query
   const matches = filterOf(query)
-  const items: ClusterEvent[] = []
+  const page = new Page<ClusterEvent>(query.limit)
   for (const handle of log.segments(0, query.app).slice(-SEGMENTS_PER_PAGE).reverse()) {
-    if (items.length === limit) break
+    if (page.isFull) break
     const segment = handle.open()
-    for (let row = segment.count - 1; row >= 0 && items.length < limit; row--) {
-      if (matches(segment, row)) items.push(segment.event(row))
+    for (let row = segment.count - 1; row >= 0 && !page.isFull; row--) {
+      if (matches(segment, row)) page.add(segment.event(row))
     }
   }
-  return { items: items.reverse(), next: String(log.newest), caughtUp: true, missed: 0 }
+  return { items: page.items.reverse(), next: String(log.newest), caughtUp: true, missed: 0 }
 }
 
 function after(log: EventLog, cursor: number, query: EventQuery): EventPage {
@@ -48,23 +47,23 @@ function after(log: EventLog, cursor: number, query: EventQuery): EventPage {
       `cursor: the newest event is ${newest}; leave it out to start anew`,
     )
   }
-  const { limit = DEFAULT_PAGE_ITEMS } = query
   const matches = filterOf(query)
   const missed = Math.max(0, (log.segments(cursor)[0]?.first ?? newest + 1) - cursor - 1)
-  const items: ClusterEvent[] = []
-  const page = (next: number): EventPage => ({
-    items,
+  const page = new Page<ClusterEvent>(query.limit)
+  const upTo = (next: number): EventPage => ({
+    items: page.items,
     next: String(next),
     caughtUp: next === newest,
     missed,
   })
   for (const [index, handle] of log.segments(cursor, query.app).entries()) {
-    if (index === SEGMENTS_PER_PAGE) return page(handle.first - 1)
+    if (index === SEGMENTS_PER_PAGE) return upTo(handle.first - 1)
     const segment = handle.open()
     for (let row = Math.max(0, cursor + 1 - segment.first); row < segment.count; row++) {
       if (!matches(segment, row)) continue
-      if (items.push(segment.event(row)) === limit) return page(segment.first + row)
+      page.add(segment.event(row))
+      if (page.isFull) return upTo(segment.first + row)
     }
   }
-  return page(newest)
+  return upTo(newest)
 }

@@ -1,4 +1,4 @@
-import { appNumber, type Cluster, listApps, type Observer, summary } from '../../core/index.ts'
+import { appNumber, type Cluster, listApps, summary } from '../../core/index.ts'
 import type {
   ContainerTimeline,
   EventPage,
@@ -11,9 +11,10 @@ import type {
   WorkRecord,
 } from '../../protocol/history.ts'
 import { LIMITS } from '../../protocol/limits.ts'
-import { Refusal } from '../../protocol/problems.ts'
+import { DEFAULT_PAGE_ITEMS, pageOf } from '../../protocol/page.ts'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import type { AppQuery, AppView } from '../../protocol/views.ts'
+import { notFound } from '../cluster/target.ts'
 import { AuditTrail } from './audit.ts'
 import { captureRows, type Row } from './capture.ts'
 import { Chunks, createChunkTable, toBytes } from './chunks.ts'
@@ -21,7 +22,7 @@ import { EndedApps, newestFirst } from './ended-apps.ts'
 import { EventLog } from './event-log.ts'
 import { readEvents } from './event-stream.ts'
 import { DAY_MS } from './labels.ts'
-import { renderMetrics } from './metrics.ts'
+import { metricLines } from './metrics.ts'
 import type { QueueCounts } from './queue-counters.ts'
 import { Recorder, type Records } from './recorder.ts'
 import { Sampler, type SamplerState } from './samples.ts'
@@ -31,8 +32,6 @@ import { reportUsage } from './usage-report.ts'
 import { readWork } from './work.ts'
 
 export const HISTORY_TABLES = ['history_chunks', 'audit'] as const
-
-const DEFAULT_PAGE_APPS = 100
 
 interface SavedState {
   /** The last commit whose records are in storage. */
@@ -75,7 +74,7 @@ export class History {
     this.#recorder = new Recorder(this.#records)
   }
 
-  get observer(): Observer {
+  get observer(): Recorder {
     return this.#recorder
   }
 
@@ -134,14 +133,19 @@ export class History {
 
   /** Those in memory and those that have left it, newest first. */
   listApps(query: AppQuery): List<AppView> {
-    const { limit = DEFAULT_PAGE_APPS } = query
+    const { limit = DEFAULT_PAGE_ITEMS } = query
     const live = listApps(this.#cluster, { ...query, limit })
+    // Ended apps below the floor wait for the next page, since live ones may lie between them.
     const floor = live.next === null ? 0 : appNumber(live.next)
     const ended = this.#records.endedApps.list(query, limit + 1, floor)
-    const all = [...live.items, ...ended].sort(newestFirst)
-    const items = all.slice(0, limit)
-    const hasMore = live.next !== null || all.length > limit
-    return { items, next: hasMore ? (items.at(-1)?.id ?? null) : null }
+    const all = [...live.items, ...ended]
+    const page = pageOf(
+      all.sort(newestFirst),
+      query,
+      (view) => view,
+      ({ id }) => id,
+    )
+    return { items: page.items, next: page.next ?? live.next }
   }
 
   events(query: EventQuery): EventPage {
@@ -150,12 +154,12 @@ export class History {
 
   timeline(id: string, query: PageQuery): List<ContainerTimeline> {
     const app = this.#cluster.apps.get(appNumber(id))
-    if (!app && !this.endedApp(id)) throw new Refusal('notFound', `no app ${JSON.stringify(id)}`)
+    if (!app && !this.endedApp(id)) throw notFound('app', id)
     return readTimeline(this.#records.events, id, app?.containers ?? [], query)
   }
 
   work(query: WorkQuery): List<WorkRecord> {
-    return readWork(this.#records.events, this.#cluster.containers.values(), query)
+    return readWork(this.#records.events, this.#cluster, query)
   }
 
   usage(query: UsageQuery, nowMs: number): UsageReport {
@@ -166,7 +170,7 @@ export class History {
     return this.#records.sampler.read(query, nowMs)
   }
 
-  metrics(): string {
-    return renderMetrics(this.#cluster, this.#records.counts)
+  metrics(): Generator<string> {
+    return metricLines(this.#cluster, this.#records.counts)
   }
 }

@@ -11,18 +11,17 @@ import type {
   WorkQuery,
   WorkRecord,
 } from '../../protocol/history.ts'
+import { LIMITS } from '../../protocol/limits.ts'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import type { Caller } from '../../protocol/tokens.ts'
 import type { Host } from '../cluster/host.ts'
-
-const LONGEST_WAIT_MS = 60_000
 
 export async function listEvents(
   host: Host,
   caller: Caller,
   query: EventQuery,
 ): Promise<EventPage> {
-  const untilMs = Date.now() + Math.min(query.waitMs ?? 0, LONGEST_WAIT_MS)
+  const untilMs = Date.now() + Math.min(query.waitMs ?? 0, LIMITS.watchMs)
   let page = host.history.events(query)
   while (page.items.length === 0 && page.caughtUp && page.missed === 0 && Date.now() < untilMs) {
     const { lastCommit } = host.store.log
@@ -59,5 +58,5 @@ export function listAudit({ history }: Host, _: Caller, query: AuditQuery): List
 }
 
 export function getMetrics({ history }: Host): string {
-  return history.metrics()
+  return [...history.metrics()].join('')
 }

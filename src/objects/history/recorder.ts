@@ -1,4 +1,4 @@
-import type { App, Container, Node, Observer } from '../../core/index.ts'
+import type { App, Ask, Container, Node, Observer } from '../../core/index.ts'
 import type { AppEvent } from '../../protocol/apps.ts'
 import type { AppView } from '../../protocol/views.ts'
 import type { EndedApps } from './ended-apps.ts'
@@ -72,14 +72,24 @@ export class Recorder implements Observer {
     writer.add(kind, atMs, subject, container.node, size, container.id, spanMs)
   }
 
-  appChanged(app: App, change: keyof typeof APP_EVENT_TYPES, atMs: number, from?: string): void {
+  appChanged(app: App, change: keyof typeof APP_EVENT_TYPES, atMs: number, from: string): void {
     if (this.isMuted) return
+    if (change === 'ended')
+      for (const ask of app.asks.values()) this.askWithdrawn(ask, ask.pending, atMs)
     const { writer } = this.#records.events
     if (change === 'moved') writer.relabel(app)
-    if (from !== undefined && from !== app.queue.path) this.#move(app, from, atMs)
+    if (from !== app.queue.path) this.#move(app, from, atMs)
     const state = change === 'ended' ? app.state : undefined
     const kind = writer.kind(APP_EVENT_TYPES[change], undefined, undefined, undefined, state)
     writer.add(kind, atMs, writer.subject(app), undefined, undefined)
+  }
+
+  askWithdrawn(ask: Ask, count: number, atMs: number): void {
+    if (this.isMuted || count <= 0) return
+    const { writer } = this.#records.events
+    const subject = writer.subject(ask.app, ask)
+    const waitedMs = Math.max(0, atMs - ask.pendingSinceMs)
+    writer.add(writer.kind('withdrawn'), atMs, subject, undefined, ask.size, count, waitedMs)
   }
 
   appRemoved(view: AppView, atMs: number): void {

@@ -1,3 +1,4 @@
+import { containerId } from '../../core/index.ts'
 import type { ClusterEvent, WorkRecord } from '../../protocol/history.ts'
 import type { Resources } from '../../protocol/scalars.ts'
 import { toBytes, toText } from './chunks.ts'
@@ -5,8 +6,9 @@ import { toBytes, toText } from './chunks.ts'
 /** An event takes 32 bytes: three doubles, and four 16-bit indexes into the segment's tables. */
 export const EVENT_BYTES = 32
 export const AT = 0
+/** The number of the container or, for a withdrawal, how many. */
 export const CONTAINER = 1
-/** The wait before a grant, or the time from the grant to the end. */
+/** The wait before a grant or withdrawal, or the time from the grant to the end. */
 export const SPAN = 2
 export const KIND = 12
 export const SUBJECT = 13
@@ -100,6 +102,8 @@ export class Segment {
     const kind = this.kind(row)
     const app = this.app(row)
     const ask = this.subject(row)?.[1]
+    const isWithdrawal = kind.type === 'withdrawn'
+    const container = this.number(row, CONTAINER)
     const spanMs = this.number(row, SPAN)
     return {
       cursor: this.first + row,
@@ -109,11 +113,12 @@ export class Segment {
       name: app?.name,
       queue: app?.queue,
       user: app?.user,
-      container: ask === undefined ? undefined : `c${this.number(row, CONTAINER)}`,
+      container: ask === undefined || isWithdrawal ? undefined : containerId(container),
       ask,
       node: this.node(row),
       resources: this.size(row),
-      waitedMs: kind.type === 'granted' ? spanMs : undefined,
+      count: isWithdrawal ? container : undefined,
+      waitedMs: kind.type === 'granted' || isWithdrawal ? spanMs : undefined,
       heldMs: kind.type === 'finished' ? spanMs : undefined,
     }
   }

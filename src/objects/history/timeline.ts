@@ -1,10 +1,12 @@
-import type { Container } from '../../core/index.ts'
+import { type Container, containerId } from '../../core/index.ts'
 import type { ContainerTimeline } from '../../protocol/history.ts'
+import { LIMITS } from '../../protocol/limits.ts'
+import { pageOf } from '../../protocol/page.ts'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import type { EventLog, SegmentHandle } from './event-log.ts'
 import { CONTAINER, type Segment } from './segment.ts'
 
-const DEFAULT_PAGE_ITEMS = 200
+const DEFAULT_PAGE_CONTAINERS = 200
 
 type Timelines = Map<number, ContainerTimeline>
 
@@ -13,7 +15,7 @@ export function readTimeline(
   log: EventLog,
   app: string,
   live: Iterable<Container>,
-  { cursor, limit = DEFAULT_PAGE_ITEMS }: PageQuery,
+  { cursor, limit = DEFAULT_PAGE_CONTAINERS }: PageQuery,
 ): List<ContainerTimeline> {
   const below = Number(cursor ?? Number.POSITIVE_INFINITY)
   const handles = log.segments(0, app)
@@ -32,8 +34,12 @@ export function readTimeline(
     }
   }
   for (const handle of handles.slice(oldest)) addChanges(handle.open(), timelines)
-  const next = timelines.size > limit ? String([...timelines.keys()][limit - 1]) : null
-  return { items: [...timelines.values()].slice(0, limit), next }
+  return pageOf(
+    timelines,
+    { limit },
+    ([, timeline]) => timeline,
+    ([id]) => id,
+  )
 }
 
 function addGrants(
@@ -49,14 +55,22 @@ function addGrants(
     if (id >= below) continue
     const { at, ask = '', node = '', resources = {}, waitedMs = 0 } = segment.event(row)
     const askedAt = at - waitedMs
-    timelines.set(id, { id: `c${id}`, ask, node, resources, askedAt, grantedAt: at, changes: [] })
+    timelines.set(id, {
+      id: containerId(id),
+      ask,
+      node,
+      resources,
+      askedAt,
+      grantedAt: at,
+      changes: [],
+    })
   }
 }
 
 function fromLive({ id, ask, node, size, grantedAtMs }: Container): ContainerTimeline {
   const times = { askedAt: grantedAtMs, grantedAt: grantedAtMs }
   return {
-    id: `c${id}`,
+    id: containerId(id),
     ask: ask.id,
     node: node.id,
     resources: size.resources,
@@ -68,7 +82,7 @@ function fromLive({ id, ask, node, size, grantedAtMs }: Container): ContainerTim
 function addChanges(segment: Segment, timelines: Timelines): void {
   for (let row = 0; row < segment.count; row++) {
     const timeline = timelines.get(segment.number(row, CONTAINER))
-    if (!timeline || segment.subject(row)?.[1] === undefined) continue
+    if (!timeline) continue
     const { type, at, resources, cause, reason, exitCode } = segment.event(row)
     if (type === 'finished') Object.assign(timeline, { endedAt: at, reason, exitCode })
     else if (type === 'resized' || type === 'rolledBack')
@@ -76,5 +90,6 @@ function addChanges(segment: Segment, timelines: Timelines): void {
     else if (type === 'started' || type === 'preempting' || type === 'spared') {
       timeline.changes.push({ at, type, cause })
     }
+    if (timeline.changes.length > LIMITS.timelineChanges) timeline.changes.shift()
   }
 }

@@ -35,14 +35,14 @@ export function reportUsage(
   }
   const named = (query.by ?? 'queue,user').split(',')
   const dimensions = UsageDimension.options.filter((name) => named.includes(name))
-  const totals = new Map<string, UsageLine>()
+  const totals = new Totals(dimensions)
   for (const source of [book.lines(firstDay, lastDay), runningLines(apps, nowMs)]) {
     for (const [day, line] of source) {
       if (day < firstDay || day > lastDay || !matches(line, query)) continue
-      addHours(totalFor(totals, dimensions, day, line).hours, line.hours)
+      totals.add(day, line)
     }
   }
-  const items = [...totals]
+  const items = [...totals.lines]
     .sort(([a], [b]) => collator.compare(a, b))
     .map(([, line]) => rounded(line))
     .filter(({ hours }) => Object.keys(hours).length > 0)
@@ -61,29 +61,35 @@ function matches(line: DayLine, { queue, user }: UsageQuery): boolean {
   return (user ?? line.user) === line.user && (queue === undefined || isWithin(line.queue, queue))
 }
 
-function totalFor(
-  totals: Map<string, UsageLine>,
-  dimensions: UsageDimension[],
-  day: number,
-  line: DayLine,
-): UsageLine {
-  const values = dimensions.map((name) => (name === 'day' ? dayText(day) : line[name]))
-  const key = JSON.stringify(values)
-  const known = totals.get(key)
-  if (known) return known
-  if (totals.size === LIMITS.usageReportLines) {
-    throw new Refusal(
-      'tooLarge',
-      `the report would pass ${LIMITS.usageReportLines} lines: ask for fewer days, one queue or fewer dimensions`,
-    )
+/** The lines of a report, each under the values of its dimensions. */
+class Totals {
+  readonly lines = new Map<string, UsageLine>()
+  readonly #dimensions: UsageDimension[]
+  #length = 0
+
+  constructor(dimensions: UsageDimension[]) {
+    this.#dimensions = dimensions
   }
-  const total = {
-    ...Object.fromEntries(dimensions.map((name, index) => [name, values[index]])),
-    ...(dimensions.includes('app') && { name: line.name }),
-    hours: noHours(),
+
+  add(day: number, line: DayLine): void {
+    const values = this.#dimensions.map((name) => (name === 'day' ? dayText(day) : line[name]))
+    const key = JSON.stringify(values)
+    const known = this.lines.get(key)
+    if (known) {
+      addHours(known.hours, line.hours)
+      return
+    }
+    const total = {
+      ...Object.fromEntries(this.#dimensions.map((name, index) => [name, values[index]])),
+      ...(this.#dimensions.includes('app') && { name: line.name }),
+      hours: addHours(noHours(), line.hours),
+    }
+    this.lines.set(key, total)
+    this.#length += JSON.stringify(total).length
+    if (this.lines.size <= LIMITS.usageReportLines && this.#length <= LIMITS.replyLength) return
+    const detail = `the report is too long at ${this.lines.size} lines: ask for fewer days, one queue or fewer dimensions`
+    throw new Refusal('tooLarge', detail)
   }
-  totals.set(key, total)
-  return total
 }
 
 /** Charges and credits cancel only to within a double's precision. */

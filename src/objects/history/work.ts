@@ -1,109 +1,128 @@
-import type { Container } from '../../core/index.ts'
-import type { WorkQuery, WorkRecord } from '../../protocol/history.ts'
+import {
+  type Ask,
+  type Cluster,
+  type Container,
+  containerId,
+  containerNumber,
+} from '../../core/index.ts'
+import type {
+  ContainerRecord,
+  UngrantedRecord,
+  WorkQuery,
+  WorkRecord,
+} from '../../protocol/history.ts'
 import { LIMITS } from '../../protocol/limits.ts'
+import { Page } from '../../protocol/page.ts'
 import type { List } from '../../protocol/scalars.ts'
 import type { EventLog } from './event-log.ts'
 import { SEGMENTS_PER_PAGE } from './event-stream.ts'
 import { labelOf, termsOf } from './labels.ts'
 import { type AppLabel, AT, CONTAINER, type Segment, SPAN, type Subject } from './segment.ts'
 
-/** By container number. */
-type Records = Map<number, WorkRecord>
-
-/** A cursor is an event's while ended containers are listed, and then a live container's id. */
+/** A cursor is an event's; then `c` and a live container's number; then `a` and a waiting ask's. */
 export function readWork(
   log: EventLog,
-  live: Iterable<Container>,
+  cluster: Cluster,
   { cursor = '0', since = 0, limit = LIMITS.listPageItems }: WorkQuery,
 ): List<WorkRecord> {
-  const records: Records = new Map()
-  const next = cursor.startsWith('c')
-    ? addLive(live, Number(cursor.slice(1)), limit, records)
-    : (addEnded(log, Number(cursor), since, limit, records) ?? addLive(live, 0, limit, records))
-  addAskTimes(log, records)
-  return { items: [...records.values()], next }
+  const page = new Page<WorkRecord>(limit)
+  // Each part gives the cursor at which it stopped, or the start of the next.
+  let next: string | null = cursor
+  if (/^\d/.test(next)) next = addEnded(log, Number(next), since, page)
+  if (next[0] === 'c') next = addRunning(cluster, Number(next.slice(1)), page)
+  if (next[0] === 'a') next = addWaiting(cluster, Number(next.slice(1)), page)
+  addAskTimes(log, page.items)
+  return { items: page.items, next }
 }
 
-/** The next cursor, or undefined once all are listed. */
-function addEnded(
-  log: EventLog,
-  cursor: number,
-  sinceMs: number,
-  limit: number,
-  records: Records,
-): string | undefined {
+function addEnded(log: EventLog, cursor: number, sinceMs: number, page: Page<WorkRecord>): string {
   const handles = log.segments(cursor).filter(({ atMs }) => atMs >= sinceMs)
   for (const [index, handle] of handles.entries()) {
     if (index === SEGMENTS_PER_PAGE) return String(handle.first - 1)
     const segment = handle.open()
     for (let row = Math.max(0, cursor + 1 - segment.first); row < segment.count; row++) {
-      if (segment.kind(row).type !== 'finished' || segment.number(row, AT) < sinceMs) continue
-      records.set(segment.number(row, CONTAINER), endedRecord(segment, row))
-      if (records.size === limit) return String(segment.first + row)
+      const { type } = segment.kind(row)
+      if ((type !== 'finished' && type !== 'withdrawn') || segment.number(row, AT) < sinceMs)
+        continue
+      page.add(endedRecord(segment, row))
+      if (page.isFull) return String(segment.first + row)
     }
   }
-  return undefined
+  return 'c0'
 }
 
-function endedRecord(segment: Segment, row: number): WorkRecord {
-  const [, ask = '', askPriority = 0, terms] = segment.subject(row) as Subject
-  const { reason, exitCode } = segment.kind(row)
-  const endedAt = segment.number(row, AT)
-  const grantedAt = endedAt - segment.number(row, SPAN)
-  return {
-    container: `c${segment.number(row, CONTAINER)}`,
-    ...(segment.app(row) as AppLabel),
-    ask,
-    askPriority,
-    ...terms,
-    node: segment.node(row) ?? '',
-    resources: segment.size(row) ?? {},
-    askedAt: grantedAt,
-    grantedAt,
-    endedAt,
-    reason,
-    exitCode,
+function addRunning(cluster: Cluster, after: number, page: Page<WorkRecord>): string {
+  for (const container of cluster.containers.values()) {
+    if (container.id <= after) continue
+    page.add(runningRecord(container))
+    if (page.isFull) return `c${container.id}`
   }
+  return 'a0'
 }
 
-function addLive(
-  live: Iterable<Container>,
-  after: number,
-  limit: number,
-  records: Records,
-): string | null {
-  let last = after
-  for (const { id, ask, node, size, grantedAtMs } of live) {
-    if (id <= after) continue
-    if (records.size === limit) return `c${last}`
-    last = id
-    records.set(id, {
-      container: `c${id}`,
-      ...labelOf(ask.app),
-      ask: ask.id,
-      askPriority: ask.priority,
-      ...termsOf(ask),
-      node: node.id,
-      resources: size.resources,
-      askedAt: grantedAtMs,
-      grantedAt: grantedAtMs,
-    })
+function addWaiting(cluster: Cluster, after: number, page: Page<WorkRecord>): string | null {
+  for (const ask of cluster.asks.values()) {
+    const isWaiting = ask.pending > 0 && !ask.grows && ask.app.endedAtMs === null
+    if (ask.number <= after || !isWaiting) continue
+    page.add({ ...describeAsk(ask), askedAt: ask.pendingSinceMs, count: ask.pending })
+    if (page.isFull) return `a${ask.number}`
   }
   return null
 }
 
+function endedRecord(segment: Segment, row: number): WorkRecord {
+  const [, ask = '', askPriority = 0, terms] = segment.subject(row) as Subject
+  const {
+    at,
+    container,
+    node = '',
+    resources = {},
+    count = 0,
+    reason,
+    exitCode,
+  } = segment.event(row)
+  const beganAt = at - segment.number(row, SPAN)
+  const label = segment.app(row) as AppLabel
+  const record = { ...label, ask, askPriority, ...terms, resources, askedAt: beganAt, endedAt: at }
+  if (container === undefined) return { ...record, count }
+  return { container, ...record, node, grantedAt: beganAt, reason, exitCode }
+}
+
+function describeAsk(ask: Ask): Omit<UngrantedRecord, 'askedAt' | 'count'> {
+  const { app, id, priority, size } = ask
+  return {
+    ...labelOf(app),
+    ask: id,
+    askPriority: priority,
+    ...termsOf(ask),
+    resources: size.resources,
+  }
+}
+
+function runningRecord({ id, ask, node, size, grantedAtMs }: Container): ContainerRecord {
+  return {
+    container: containerId(id),
+    ...describeAsk(ask),
+    node: node.id,
+    resources: size.resources,
+    askedAt: grantedAtMs,
+    grantedAt: grantedAtMs,
+  }
+}
+
 /** Only a grant knows the wait, so this opens the segments that span the records' grants. */
-function addAskTimes(log: EventLog, records: Records): void {
-  const grantTimes = [...records.values()].map(({ grantedAt }) => grantedAt)
+function addAskTimes(log: EventLog, records: WorkRecord[]): void {
+  const granted = records.filter((record) => 'container' in record)
+  const byNumber = new Map(granted.map((record) => [containerNumber(record.container), record]))
   let fromMs = 0
   for (const { atMs, open } of log.segments()) {
-    const isNeeded = grantTimes.some((time) => time >= fromMs && time <= atMs)
+    const isNeeded = granted.some(({ grantedAt }) => grantedAt >= fromMs && grantedAt <= atMs)
     fromMs = atMs
     if (!isNeeded) continue
     const segment = open()
     for (let row = 0; row < segment.count; row++) {
       if (segment.kind(row).type !== 'granted') continue
-      const record = records.get(segment.number(row, CONTAINER))
+      const record = byNumber.get(segment.number(row, CONTAINER))
       if (record) record.askedAt = record.grantedAt - segment.number(row, SPAN)
     }
   }

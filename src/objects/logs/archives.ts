@@ -1,6 +1,6 @@
 import type { Output } from '../../protocol/logs.ts'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
-import { pageOf } from '../page.ts'
+import { selectPage } from '../page.ts'
 
 /** An upload, or a container's outputs. */
 export type Archive = {
@@ -96,19 +96,18 @@ export class ArchiveTable {
   }
 
   listOutputs(app: string, query: PageQuery, keepMs: number): List<Output> {
-    const select = (rowLimit: number): Iterable<Archive> =>
-      this.#sql.exec<Archive>(
-        'SELECT * FROM archives WHERE app = ? AND whole AND key > ? ORDER BY key LIMIT ?',
-        app,
-        Number(query.cursor) || 0,
-        rowLimit,
-      )
-    return pageOf(query, select, ({ name, task, bytes, usedAt }) => ({
-      container: name,
-      task: task === null ? undefined : JSON.parse(task),
-      bytes,
-      expiresAt: usedAt + keepMs,
-    }))
+    const select = 'SELECT * FROM archives WHERE app = ? AND whole AND key > ? ORDER BY key'
+    return selectPage(
+      this.#sql,
+      query,
+      [select, app, Number(query.cursor ?? 0)],
+      ({ name, task, bytes, usedAt }: Archive) => ({
+        container: name,
+        task: task === null ? undefined : JSON.parse(task),
+        bytes,
+        expiresAt: usedAt + keepMs,
+      }),
+    )
   }
 
   oldest(): Archive | undefined {

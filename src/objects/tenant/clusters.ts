@@ -1,7 +1,7 @@
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import type { ClusterEntry, LocationHint } from '../../protocol/tenants.ts'
 import type { SharedQuota } from '../access/shares.ts'
-import { pageOf } from '../page.ts'
+import { selectPage } from '../page.ts'
 
 export type ClusterRow = {
   name: string
@@ -89,18 +89,17 @@ export class ClusterTable {
   }
 
   list(query: PageQuery, only: string | undefined): List<ClusterEntry> {
-    const select = (rowLimit: number): Iterable<ClusterRow & { key: string }> =>
-      this.#sql.exec<ClusterRow & { key: string }>(
-        `SELECT name key, * FROM clusters WHERE name > ?1 AND (?2 IS NULL OR name = ?2)
-         ORDER BY name LIMIT ?3`,
-        query.cursor ?? '',
-        only ?? null,
-        rowLimit,
-      )
-    return pageOf(query, select, ({ name, createdAt, locationHint }) => ({
-      name,
-      createdAt,
-      locationHint: locationHint ?? undefined,
-    }))
+    const select = `SELECT name key, * FROM clusters
+      WHERE name > ?1 AND (?2 IS NULL OR name = ?2) ORDER BY name`
+    return selectPage(
+      this.#sql,
+      query,
+      [select, query.cursor ?? '', only ?? null],
+      ({ name, createdAt, locationHint }: ClusterRow & { key: string }) => ({
+        name,
+        createdAt,
+        locationHint: locationHint ?? undefined,
+      }),
+    )
   }
 }

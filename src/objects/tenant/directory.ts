@@ -1,9 +1,10 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import type { Env } from '../env.ts'
-import { pageOf } from '../page.ts'
+import { selectPage } from '../page.ts'
 
 type Row = { key: string; id: string }
+type Entry = { name: string; id: string }
 
 /** Finds a tenant's id by its name. There is one, and only the operator's calls come to it. */
 export class DirectoryObject extends DurableObject<Env> {
@@ -30,13 +31,9 @@ export class DirectoryObject extends DurableObject<Env> {
     this.#sql.exec('DELETE FROM tenants WHERE name = ? AND id = ?', name, id)
   }
 
-  list(query: PageQuery): List<{ name: string; id: string }> {
-    const select = (rowLimit: number): Iterable<Row> =>
-      this.#sql.exec<Row>(
-        'SELECT name key, id FROM tenants WHERE name > ? ORDER BY name LIMIT ?',
-        query.cursor ?? '',
-        rowLimit,
-      )
-    return pageOf(query, select, ({ key, id }) => ({ name: key, id }))
+  list(query: PageQuery): List<Entry> {
+    const select = 'SELECT name key, id FROM tenants WHERE name > ? ORDER BY name'
+    const describe = ({ key, id }: Row): Entry => ({ name: key, id })
+    return selectPage(this.#sql, query, [select, query.cursor ?? ''], describe)
   }
 }

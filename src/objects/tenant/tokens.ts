@@ -2,7 +2,7 @@ import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import type { TokenView } from '../../protocol/tenants.ts'
-import { pageOf } from '../page.ts'
+import { selectPage } from '../page.ts'
 
 type Row = { key: number; view: string }
 
@@ -59,12 +59,8 @@ export class TokenTable {
   }
 
   list(query: PageQuery): List<TokenView> {
-    const select = (rowLimit: number): Iterable<Row> =>
-      this.#sql.exec<Row>(
-        'SELECT serial key, view FROM tokens WHERE serial > ? ORDER BY serial LIMIT ?',
-        Number(query.cursor) || 0,
-        rowLimit,
-      )
-    return pageOf(query, select, ({ view }) => JSON.parse(view))
+    const select = 'SELECT serial key, view FROM tokens WHERE serial > ? ORDER BY serial'
+    const describe = ({ view }: Row): TokenView => JSON.parse(view)
+    return selectPage(this.#sql, query, [select, Number(query.cursor ?? 0)], describe)
   }
 }

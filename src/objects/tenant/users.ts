@@ -3,7 +3,7 @@ import { Refusal } from '../../protocol/problems.ts'
 import type { List, PageQuery } from '../../protocol/scalars.ts'
 import type { UserChange, UserView } from '../../protocol/tenants.ts'
 import type { UserRecord } from '../access/policy.ts'
-import { pageOf } from '../page.ts'
+import { selectPage } from '../page.ts'
 
 /** What was said of users apart from their tokens. A user of whom nothing was said has no row. */
 export class UserTable {
@@ -67,14 +67,9 @@ export class UserTable {
 
   /** A node or viewer token that names nobody is no user. */
   list(query: PageQuery): List<UserView> {
-    const select = (rowLimit: number): Iterable<{ key: string }> =>
-      this.#sql.exec<{ key: string }>(
-        `SELECT name key FROM users WHERE name > ?1
-         UNION SELECT user FROM tokens WHERE user > ?1 AND (role = 'user' OR user != id)
-         ORDER BY key LIMIT ?2`,
-        query.cursor ?? '',
-        rowLimit,
-      )
-    return pageOf(query, select, ({ key }) => this.view(key))
+    const select = `SELECT name key FROM users WHERE name > ?1
+      UNION SELECT user FROM tokens WHERE user > ?1 AND (role = 'user' OR user != id) ORDER BY key`
+    const describe = ({ key }: { key: string }): UserView => this.view(key)
+    return selectPage(this.#sql, query, [select, query.cursor ?? ''], describe)
   }
 }

@@ -3,7 +3,7 @@ import { openAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Output, Upload } from '../../protocol/logs.ts'
 import { Refusal } from '../../protocol/problems.ts'
-import { listOf, PageQuery } from '../../protocol/scalars.ts'
+import { listOf, NumberedPageQuery } from '../../protocol/scalars.ts'
 import { logStub } from '../log-stub.ts'
 import { type AppContext, CLUSTER_PATH, type Route, route } from '../route.ts'
 
@@ -144,7 +144,7 @@ export const ARCHIVE_ROUTES: Route[] = [
       path: OUTPUTS_PATH,
       summary: "List an app's outputs",
       allow: 'app',
-      query: PageQuery.strict(),
+      query: NumberedPageQuery.strict(),
       reply: listOf(Output),
     },
     async (c, { params, query }) => {

@@ -7,13 +7,12 @@ import {
   EventQuery,
   SampleQuery,
   Samples,
-  TimelineQuery,
   UsageQuery,
   UsageReport,
   WorkQuery,
   WorkRecord,
 } from '../../protocol/history.ts'
-import { listOf } from '../../protocol/scalars.ts'
+import { listOf, NumberedPageQuery } from '../../protocol/scalars.ts'
 import { ask, relay } from '../cluster-stub.ts'
 import { CLUSTER_PATH, type Route, route } from '../route.ts'
 
@@ -53,7 +52,7 @@ export const HISTORY_ROUTES: Route[] = [
       allow: 'appReader',
       path: `${CLUSTER_PATH}/apps/{app}/timeline`,
       summary: "List an app's containers, each with its changes",
-      query: TimelineQuery.strict(),
+      query: NumberedPageQuery.strict(),
       reply: listOf(ContainerTimeline),
     },
     (c, { params: { app }, query }) => relay(c, 'getTimeline', { app, query }),
@@ -64,7 +63,7 @@ export const HISTORY_ROUTES: Route[] = [
       path: `${CLUSTER_PATH}/history`,
       summary: 'List past work, to replay it',
       description:
-        'Containers that ended at or after "since", in the order of their ends, and then those still running.',
+        'Containers that ended and asks that were withdrawn at or after "since", oldest first; then the containers that still run, and the asks that still wait.',
       query: WorkQuery.strict(),
       reply: listOf(WorkRecord),
     },

@@ -1,7 +1,7 @@
 import type { SignInClaims } from '../../objects/tenant/operations.ts'
 import { AuditEntry, AuditQuery } from '../../protocol/history.ts'
 import { Refusal } from '../../protocol/problems.ts'
-import { listOf, PageQuery } from '../../protocol/scalars.ts'
+import { listOf, NumberedPageQuery, PageQuery } from '../../protocol/scalars.ts'
 import {
   Identity,
   SignIn,
@@ -39,7 +39,7 @@ export const TOKEN_ROUTES: Route[] = [
       method: 'get',
       path: '/v1/tokens',
       summary: 'List tokens, without their secrets',
-      query: PageQuery.strict(),
+      query: NumberedPageQuery.strict(),
       reply: listOf(TokenView),
     },
     async (c, { query }) => c.json(await askTenant(c, 'listTokens', query)),
