@@ -1,16 +1,12 @@
+import { isLoopback } from './login.ts'
 import { shellWord } from './output/format.ts'
 import { note, print, printJson } from './output/print.ts'
 
-export interface Invitation {
+interface Invitation {
   url: string
-  token: string
-  cluster?: string | undefined
+  cluster?: string
   /** A node joins with it; anyone else logs in. */
   isForNode?: boolean
-}
-
-export function isLoopback(url: string): boolean {
-  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname)
 }
 
 /**
@@ -19,8 +15,8 @@ export function isLoopback(url: string): boolean {
  */
 export function printInvitation(
   { json }: { json?: boolean },
-  credential: object,
-  { url, token, cluster, isForNode }: Invitation,
+  credential: { token: string },
+  { url, cluster, isForNode }: Invitation,
   remark: string,
 ): void {
   const words = isForNode
@@ -30,7 +26,7 @@ export function printInvitation(
         'heddle agent',
       ]
     : ['heddle login', shellWord(url), cluster && `--cluster ${shellWord(cluster)}`]
-  const line = [`HEDDLE_TOKEN=${shellWord(token)}`, ...words].filter(Boolean).join(' ')
+  const line = [`HEDDLE_TOKEN=${shellWord(credential.token)}`, ...words].filter(Boolean).join(' ')
   if (json) {
     printJson({ ...credential, url, cluster, line })
     return
@@ -38,7 +34,5 @@ export function printInvitation(
   note(remark)
   print(line)
   if (isLoopback(url))
-    note(
-      `only this machine can reach ${url}; for another, give --url (docs/quick-start.md shows how)`,
-    )
+    note(`only this machine can reach ${url}; for another, give --url (docs/deploy.md shows how)`)
 }

@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import { readOnceComplete } from './serve/promised-login.ts'
 
 export interface Login {
   url: string
@@ -9,7 +8,16 @@ export interface Login {
   cluster: string
   /** Kept by a local `heddle serve`, so that `heddle tenant` needs no set-up either. */
   operatorToken?: string | undefined
+  /** Of the `heddle serve` that saved this login, and can make it again. */
+  dataDir?: string
 }
+
+/** In the saved login of a `heddle serve` that is still making its first tenant. */
+export const PROMISED_TOKEN = ''
+const PROMISE_WAIT_MS = 15_000
+
+export const LOCAL_TOKEN_HINT =
+  'A running "heddle serve" has its token in the file admin-token, in its data directory'
 
 export function loginPath(): string {
   return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'heddle', 'login.json')
@@ -23,6 +31,26 @@ export function readSavedLogin(): Login | undefined {
     return { url: serviceUrl(url), ...rest }
   } catch {
     throw new Error(`cannot read the saved login: delete ${path} and run "heddle login"`)
+  }
+}
+
+/** For logging in or out, which a file that cannot be read must not prevent. */
+export function loginToReplace(): Login | undefined {
+  try {
+    return readSavedLogin()
+  } catch {
+    return undefined
+  }
+}
+
+/** Reads the saved login again for as long as its token is only promised. */
+function readCompleteLogin(): Login | undefined {
+  const giveUpAtMs = Date.now() + PROMISE_WAIT_MS
+  for (;;) {
+    const login = readSavedLogin()
+    if (login?.token !== PROMISED_TOKEN || Date.now() > giveUpAtMs) return login
+    // A command has nothing to do without its login, so it may block.
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)
   }
 }
 
@@ -40,6 +68,10 @@ export function serviceUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/+$/, '')
 }
 
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname)
+}
+
 /** A token as it was pasted. */
 export function tokenIn(text = ''): string {
   if (/^[ -~]*$/.test(text.trim())) return text.trim()
@@ -50,7 +82,7 @@ export function tokenIn(text = ''): string {
 export function findLogin(): Partial<Login> {
   const { HEDDLE_URL, HEDDLE_TOKEN, HEDDLE_CLUSTER, HEDDLE_OPERATOR_TOKEN } = process.env
   const url = HEDDLE_URL ? serviceUrl(HEDDLE_URL) : undefined
-  const saved = url && HEDDLE_TOKEN && HEDDLE_CLUSTER ? undefined : readOnceComplete(readSavedLogin)
+  const saved = url && HEDDLE_TOKEN && HEDDLE_CLUSTER ? undefined : readCompleteLogin()
   // A saved token is never sent to any service but its own.
   const usable = url === undefined || url === saved?.url ? saved : undefined
   return {
@@ -62,20 +94,13 @@ export function findLogin(): Partial<Login> {
 }
 
 /** The login that a command runs under. `cluster` is its `--cluster` flag. */
-export function requireLogin({ cluster }: { cluster?: string | undefined } = {}): Login {
-  const found = findLogin()
-  if (!found.url) {
-    throw new Error('not logged in: run "heddle login URL", or "heddle serve" to start a service')
-  }
-  if (!found.token) {
+export function requireLogin({ cluster }: { cluster?: string | undefined }): Login {
+  const { url, token, cluster: usualCluster = 'default' } = findLogin()
+  if (!url) {
     throw new Error(
-      `no token for ${found.url}: set HEDDLE_TOKEN, or run "heddle login ${found.url}"`,
+      `not logged in: run "heddle login URL", or "heddle serve" to start a service. ${LOCAL_TOKEN_HINT}`,
     )
   }
-  return {
-    ...found,
-    url: found.url,
-    token: found.token,
-    cluster: cluster ?? found.cluster ?? 'default',
-  }
+  if (!token) throw new Error(`no token for ${url}: set HEDDLE_TOKEN, or run "heddle login ${url}"`)
+  return { url, token, cluster: cluster ?? usualCluster }
 }

@@ -31,6 +31,18 @@ test('the login stays with a local service while it runs, and then passes to the
   expect(savedLogin().url).toBe(second.url)
 })
 
+test('after logging out, each refusal names the file with the token that it needs', async () => {
+  const { url, dataDir } = await box.serve(['--data', 'my data'])
+  const { output } = await box.run(['logout'])
+  expect((await box.run(['ps'])).output).toContain('admin-token')
+  expect((await box.run(['login', url])).output).toContain('admin-token')
+  expect(output).toContain(`heddle login ${url} < '${dataDir}/admin-token'`)
+
+  const HEDDLE_TOKEN = readFileSync(join(dataDir, 'admin-token'), 'utf8')
+  expect((await box.run(['login', url], { HEDDLE_TOKEN })).output).toContain('(admin)')
+  expect((await box.run(['tenant'])).output).toContain('operator-token')
+})
+
 test('a lost admin token is replaced, and the cluster is left as it was', async () => {
   const server = await box.serve()
   await server.client().putCluster({ queues: { kept: {} } })

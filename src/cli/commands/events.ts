@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import type { ClusterEvent } from '../../protocol/history.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { formatDuration } from '../../protocol/units.ts'
-import { connect, patient } from '../connect.ts'
+import { connect, FOLLOW_WAIT_MS, patient } from '../connect.ts'
 import { describeEnd } from '../jobs/outcome.ts'
 import {
   type CommonOptions,
@@ -26,8 +26,6 @@ interface Options extends CommonOptions {
   type?: string[]
 }
 
-const WAIT_MS = 20_000
-
 export function define(command: Command): void {
   withCommonOptions(command)
     .description(
@@ -40,7 +38,10 @@ export function define(command: Command): void {
       parseCount,
       50,
     )
-    .option('--cursor <cursor>', "start after this event's cursor; 0 gives all that are kept")
+    .option(
+      '--cursor <cursor>',
+      'start after the event that has this cursor in --json; 0 gives all that are kept',
+    )
     .option('--app <app>', "only this app's", parseAppId)
     .option('--node <name>', "only this node's")
     .option('-u, --user <name>', "only this user's")
@@ -67,7 +68,7 @@ async function events(options: Options): Promise<void> {
       ...filter,
       cursor: page.next,
       limit: LIMITS.listPageItems,
-      waitMs: follow ? WAIT_MS : 0,
+      waitMs: follow ? FOLLOW_WAIT_MS : 0,
     })
   }
 }

@@ -1,8 +1,16 @@
 import type { Command } from 'commander'
-import { allPages, HeddleClient } from '../../client/client.ts'
+import { allPages, type HeddleClient } from '../../client/client.ts'
 import type { Identity } from '../../protocol/tenants.ts'
-import { isLoopback } from '../invitation.ts'
-import { findLogin, type Login, readSavedLogin, saveLogin, serviceUrl, tokenIn } from '../login.ts'
+import { clientOf } from '../connect.ts'
+import {
+  findLogin,
+  isLoopback,
+  LOCAL_TOKEN_HINT,
+  loginToReplace,
+  saveLogin,
+  serviceUrl,
+  tokenIn,
+} from '../login.ts'
 import { type CommonOptions, examples, withJsonOption } from '../options.ts'
 import { note, printResult } from '../output/print.ts'
 import { readLine } from '../prompt.ts'
@@ -31,10 +39,14 @@ async function logIn(address: string | undefined, options: CommonOptions): Promi
   if (url.startsWith('http:') && !isLoopback(url))
     note(`${url} is not encrypted: whoever sees the traffic sees your token`)
   const token = tokenIn(process.env.HEDDLE_TOKEN || (await readLine('Token: ', { isSecret: true })))
-  if (!token)
-    throw new Error('no token was given; an admin makes one with "heddle token user NAME"')
+  if (!token) {
+    const hint = isLoopback(url)
+      ? LOCAL_TOKEN_HINT
+      : 'An admin makes one with "heddle token user NAME"'
+    throw new Error(`no token was given. ${hint}`)
+  }
 
-  const client = new HeddleClient({ url, token })
+  const client = clientOf({ url, token })
   const identity = await client.whoami()
   const { role, user, tenant } = identity
   const isOperator = role === 'operator'
@@ -42,7 +54,8 @@ async function logIn(address: string | undefined, options: CommonOptions): Promi
     ? 'default'
     : await chooseCluster(client, identity, options.cluster ?? process.env.HEDDLE_CLUSTER)
   // The operator, who logs in to one of their tenants, stays the operator.
-  const kept = savedLoginTo(url)
+  const replaced = loginToReplace()
+  const kept = replaced?.url === url ? replaced : undefined
   await saveLogin({ ...kept, url, token, cluster, ...(isOperator && { operatorToken: token }) })
   const who = isOperator
     ? 'the operator'
@@ -51,16 +64,6 @@ async function logIn(address: string | undefined, options: CommonOptions): Promi
   const { HEDDLE_URL } = process.env
   if (HEDDLE_URL && serviceUrl(HEDDLE_URL) !== url)
     note('HEDDLE_URL names another service, and comes first: unset it')
-}
-
-function savedLoginTo(url: string): Login | undefined {
-  try {
-    const saved = readSavedLogin()
-    return saved?.url === url ? saved : undefined
-  } catch {
-    // Logging in replaces a file that cannot be read.
-    return undefined
-  }
 }
 
 async function chooseCluster(

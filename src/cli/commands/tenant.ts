@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander'
-import { allPages } from '../../client/client.ts'
+import { allPages, type HeddleClient } from '../../client/client.ts'
 import { Quotas, type TenantChange, type TenantView } from '../../protocol/tenants.ts'
 import { toAmount } from '../../protocol/units.ts'
 import { connectAsOperator } from '../connect.ts'
@@ -96,27 +96,26 @@ function collectQuota(text: string, earlier: Quotas = {}): Quotas {
 }
 
 async function create(name: string, options: Options): Promise<void> {
-  const client = connectAsOperator()
-  const credential = await client.createTenant({ name, user: options.user, quotas: options.quota })
-  const url = options.url ?? client.http.options.url
-  printInvitation(
-    options,
-    credential,
-    { url, token: credential.token },
-    `made tenant ${name}; its admin logs in with this, shown only now:`,
-  )
+  const { user, quota: quotas } = options
+  await inviteAdmin(name, options, (client) => client.createTenant({ name, user, quotas }))
 }
 
 async function replaceAdminToken(name: string, options: Options): Promise<void> {
-  const client = connectAsOperator()
-  const { user, revokeOthers, url = client.http.options.url } = options
-  const credential = await client.createAdminToken(name, { user, revokeOthers })
-  printInvitation(
-    options,
-    credential,
-    { url, token: credential.token },
-    `the admin of ${name} logs in with this, shown only now:`,
+  const { user, revokeOthers } = options
+  await inviteAdmin(name, options, (client) =>
+    client.createAdminToken(name, { user, revokeOthers }),
   )
+}
+
+async function inviteAdmin(
+  name: string,
+  options: Options,
+  issue: (client: HeddleClient) => Promise<{ token: string }>,
+): Promise<void> {
+  const client = connectAsOperator()
+  const { url = client.http.options.url } = options
+  const remark = `the admin of tenant ${name} logs in with this, shown only now:`
+  printInvitation(options, await issue(client), { url }, remark)
 }
 
 async function change(name: string, tenantChange: TenantChange, options: Options): Promise<void> {

@@ -101,7 +101,7 @@ async function create(role: Role, user: string | undefined, options: CreateOptio
   printInvitation(
     options,
     credential,
-    { url, token: credential.token, cluster, isForNode },
+    { url, cluster, isForNode },
     `made token ${credential.id}, shown only now; ${use}:`,
   )
 }

@@ -2,10 +2,10 @@ import { type HeddleClient, hasEnded } from '../../client/client.ts'
 import { pause } from '../../client/retry.ts'
 import type { LogChunk, LogQuery } from '../../protocol/logs.ts'
 import type { AppView } from '../../protocol/views.ts'
+import { FOLLOW_WAIT_MS } from '../connect.ts'
 
 type ChunkHandler = (chunks: LogChunk[]) => Promise<void>
 
-const WAIT_MS = 20_000
 /** An array changes thousands of times a second, and its watcher should not slow it. */
 const ARRAY_PAUSE_MS = 200
 /** How long the last words of a killed app's tasks are awaited. */
@@ -22,7 +22,7 @@ export async function watchToEnd(
   onView(app)
   while (!hasEnded(app)) {
     const readyAtMs = Date.now() + (app.job?.tasks === 1 || app === first ? 0 : ARRAY_PAUSE_MS)
-    app = await client.getApp(app.id, { revision: app.revision, waitMs: WAIT_MS })
+    app = await client.getApp(app.id, { revision: app.revision, waitMs: FOLLOW_WAIT_MS })
     onView(app)
     if (!hasEnded(app) && readyAtMs > Date.now()) await pause(readyAtMs - Date.now())
   }
@@ -56,7 +56,7 @@ export async function followApp(
     for (;;) {
       const { chunks, cursor, complete } = await waiter.readLogs(first.id, {
         ...query,
-        waitMs: WAIT_MS,
+        waitMs: FOLLOW_WAIT_MS,
       })
       query = { ...query, cursor }
       await onChunks(chunks)

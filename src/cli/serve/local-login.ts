@@ -2,16 +2,13 @@ import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { HeddleClient } from '../../client/client.ts'
 import { isRefusal } from '../../client/errors.ts'
-import { type Login, readSavedLogin, saveLogin } from '../login.ts'
+import { PROMISED_TOKEN, readSavedLogin, saveLogin } from '../login.ts'
+import { shellWord } from '../output/format.ts'
 import { note } from '../output/print.ts'
 import { isDataDirInUse } from './lock.ts'
-import { PROMISED_TOKEN } from './promised-login.ts'
 import { readSecret, writeSecret } from './secrets.ts'
 
 const TENANT = 'local'
-
-/** A login that `serve` saved names its data directory, from which it can be made again. */
-type SavedLogin = Login & { dataDir?: string }
 
 /** Lets the other commands use a local service with no set-up. */
 export class LocalLogin {
@@ -43,7 +40,7 @@ export class LocalLogin {
     // The service runs as well without a saved login, as for a user with no home.
     await this.#save(url, token).catch(({ message }: Error) => {
       note(`not logging you in: ${message}`)
-      note(`to use this service: export HEDDLE_URL=${url} HEDDLE_TOKEN="$(cat '${path}')"`)
+      note(`to use this service: export HEDDLE_URL=${url} HEDDLE_TOKEN="$(cat ${shellWord(path)})"`)
     })
   }
 
@@ -51,7 +48,7 @@ export class LocalLogin {
     const dataDir = this.#dataDir
     const login = { url, token, cluster: 'default', operatorToken: this.#operatorToken, dataDir }
     const isFirstStart = this.#keptToken === undefined
-    const saved: SavedLogin | undefined = readSavedLogin()
+    const saved = readSavedLogin()
     if (saved?.dataDir === dataDir) {
       const isStillGood = !isFirstStart && saved.token !== PROMISED_TOKEN
       return saveLogin(
