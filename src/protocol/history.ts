@@ -8,13 +8,13 @@ import {
   listOf,
   NumberedPageQuery,
   PageQuery,
+  QueryCounter,
   Resources,
   Time,
 } from './scalars.ts'
 import { AppState } from './views.ts'
 
 const Count = z.int()
-const QueryNumber = z.coerce.number().int().min(0)
 
 /** Some of the options, joined by commas. */
 function someOf({ options }: { options: readonly string[] }): z.ZodString {
@@ -86,7 +86,7 @@ export type ClusterEvent = z.infer<typeof ClusterEvent>
  * it, waiting up to `waitMs` for the first. Cursor 0 gives all that is kept.
  */
 export const EventQuery = NumberedPageQuery.extend({
-  waitMs: QueryNumber.optional(),
+  waitMs: QueryCounter.optional(),
   app: Id.optional(),
   node: Id.optional(),
   user: Id.optional(),
@@ -177,7 +177,7 @@ export const WorkQuery = PageQuery.extend({
     .regex(/^[ac]?\d{1,15}$/, CURSOR_RULE)
     .optional(),
   /** Epoch milliseconds. */
-  since: QueryNumber.optional(),
+  since: QueryCounter.optional(),
 })
 export type WorkQuery = z.infer<typeof WorkQuery>
 

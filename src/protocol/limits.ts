@@ -11,7 +11,7 @@ export const LIMITS = {
   sockets: 30_000,
   socketsPerTarget: 8,
   unreadSocketBytes: 16 * 2 ** 20,
-  /** The longest wait of a call that watches a view. */
+  /** The longest wait of a call that watches a view or the event stream. */
   watchMs: 60_000,
   /** An export that is not read, or a restore that is not fed, for this long is given up. */
   transferStallMs: 60_000,

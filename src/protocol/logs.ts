@@ -2,7 +2,7 @@
 // reports the exit, so once an app has ended and has no containers, all of them are here.
 import { z } from 'zod'
 import { LIMITS } from './limits.ts'
-import { Counter, Id, Time } from './scalars.ts'
+import { Counter, Id, QueryCounter, Time } from './scalars.ts'
 
 /** `notice` is the agent's own word on the task. */
 export const LogStream = z.enum(['stdout', 'stderr', 'notice'])
@@ -13,7 +13,7 @@ const LogWrite = z.strictObject({
   stream: LogStream,
   /** Of the first byte, within the stream. Bytes that were stored before are skipped. */
   offset: Counter.max(2 ** 50),
-  data: z.base64().max(4 * Math.ceil(LIMITS.logChunkBytes / 3)),
+  data: z.base64(),
 })
 export type LogWrite = z.infer<typeof LogWrite>
 
@@ -30,13 +30,13 @@ export type LogReceipt = z.infer<typeof LogReceipt>
 /** `GET /apps/{app}/logs` → `LogPage`. `DELETE` there removes the app's logs and outputs → 204. */
 export const LogQuery = z.object({
   /** From the last page; without one, the start. */
-  cursor: z.coerce.number().int().min(0).optional(),
+  cursor: QueryCounter.optional(),
   /** Without a cursor: start at the chunk that holds this many bytes before the end. */
-  tailBytes: z.coerce.number().int().min(0).max(LIMITS.logBatchBytes).optional(),
+  tailBytes: QueryCounter.max(LIMITS.logBatchBytes).optional(),
   container: Id.optional(),
   stream: LogStream.optional(),
   /** With nothing to give, wait this long for more. The app's end does not cut the wait short. */
-  waitMs: z.coerce.number().int().min(0).optional(),
+  waitMs: QueryCounter.optional(),
 })
 export type LogQuery = z.infer<typeof LogQuery>
 

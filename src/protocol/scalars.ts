@@ -5,6 +5,7 @@ import { toAmount, toFraction, toMs } from './units.ts'
 export const Id = z.string().min(1).max(LIMITS.idLength)
 export const Time = z.number().meta({ description: 'Epoch milliseconds' })
 export const Counter = z.int().min(0)
+export const QueryCounter = z.coerce.number().int().min(0)
 export const Priority = z.int().min(-LIMITS.priority).max(LIMITS.priority)
 
 export const NAME_PATTERN = /^[A-Za-z0-9_-]{1,256}$/

@@ -18,10 +18,7 @@ export function createApp(routes: readonly Route[]): Hono<AppEnv> {
   for (const route of routes) {
     app.on(route.method, route.path.replaceAll(/{(\w+)}/g, ':$1'), (c) => serve(c, route))
   }
-  app.notFound((c) => {
-    const allowed = METHODS.filter((method) => app.router.match(method, c.req.path)[0].length > 0)
-    return noRoute(c.req.method, allowed.join(', '))
-  })
+  app.notFound((c) => refuseUnrouted(c, app))
   return app
 }
 
@@ -68,11 +65,17 @@ function withRequestId(response: Response, requestId: string): Response {
   return copy
 }
 
-function noRoute(method: string, allowed: string): Response {
+function refuseUnrouted(c: AppContext, { router }: Hono<AppEnv>): Promise<Response> {
+  const requestId = crypto.randomUUID()
+  c.set('requestId', requestId)
+  const allowed = METHODS.filter((method) => router.match(method, c.req.path)[0].length > 0).join(
+    ', ',
+  )
   const refusal = allowed
-    ? new Refusal('methodNotAllowed', `this path takes ${allowed}, not ${method}`)
+    ? new Refusal('methodNotAllowed', `this path takes ${allowed}, not ${c.req.method}`)
     : new Refusal('notFound', 'no such path: /openapi.json lists them all')
-  const response = problemResponse(refusal, crypto.randomUUID())
+  const response = problemResponse(refusal, requestId)
   if (allowed) response.headers.set('Allow', allowed)
-  return response
+  logRequest(c, undefined, { status: response.status, code: refusal.code, startedAtMs: Date.now() })
+  return linger(c.req.raw, response)
 }

@@ -21,18 +21,18 @@ export function clusterStub(
   return c.env.CLUSTERS.getByName(name, options)
 }
 
-async function call(c: AppContext, name: OperationName, input: unknown): Promise<string> {
+async function operate(c: AppContext, name: OperationName, input: unknown): Promise<string> {
   const text = JSON.stringify(input ?? {})
   return openAnswer(await clusterStub(c).operate(name, c.get('caller'), text, c.get('requestId')))
 }
 
 /** Runs an operation in the cluster's object, and gives its result. */
-export async function ask<Name extends OperationName>(
+export async function callCluster<Name extends OperationName>(
   c: AppContext,
   name: Name,
   ...[input]: InputList<Name>
 ): Promise<Output<Name>> {
-  return JSON.parse(await call(c, name, input))
+  return JSON.parse(await operate(c, name, input))
 }
 
 /** Runs an operation in the cluster's object, and passes its JSON on without parsing it. */
@@ -41,5 +41,5 @@ export async function relay<Name extends OperationName>(
   name: Name,
   ...[input, status]: InputList<Name>
 ): Promise<Response> {
-  return jsonResponse(c, await call(c, name, input), status)
+  return jsonResponse(c, await operate(c, name, input), status)
 }

@@ -7,24 +7,22 @@ interface Outcome {
   startedAtMs: number
 }
 
-/** What app masters and nodes send all day. */
-const ROUTINE_PATH = /\/(allocate|sync|logs)$/
-
 /**
  * One line of JSON for each change and each refusal. Reads and routine calls that succeed get
  * none, nor does a flood past its rate. Headers, queries and bodies may hold secrets, and stay out.
  */
-export function logRequest(c: AppContext, route: Route, outcome: Outcome): void {
+export function logRequest(c: AppContext, route: Route | undefined, outcome: Outcome): void {
   const { status, code, startedAtMs } = outcome
-  if (status < 400 && (route.method === 'get' || ROUTINE_PATH.test(route.path))) return
+  if (status < 400 && (route?.method === 'get' || route?.routine)) return
   if (code === 'rateLimited') return
   const caller = c.get('caller')
   const line = {
+    at: Date.now(),
     level: status >= 500 ? 'error' : status >= 400 ? 'warn' : 'info',
     event: 'request',
     requestId: c.get('requestId'),
     method: c.req.method,
-    route: route.path,
+    route: route?.path,
     tenant: caller?.tenant || undefined,
     cluster: caller && c.req.param('cluster'),
     user: caller?.user || undefined,

@@ -5,6 +5,8 @@ import type { Caller } from '../protocol/tokens.ts'
 import type { Rule } from './auth/rules.ts'
 
 export const CLUSTER_PATH = '/v1/clusters/{cluster}'
+export const APP_PATH = `${CLUSTER_PATH}/apps/{app}`
+export const NODE_PATH = `${CLUSTER_PATH}/nodes/{node}`
 
 export interface AppEnv {
   Bindings: Env
@@ -24,6 +26,8 @@ export interface RouteSpec<Path extends string = string, Query = unknown, Body =
   basic?: true
   /** Opens a WebSocket, and so also takes the token as a subprotocol. */
   socket?: true
+  /** Sent all day by nodes or app masters, so its success is not logged. */
+  routine?: true
   /** Left out of the OpenAPI document. */
   hidden?: true
   query?: z.ZodType<Query> & z.ZodObject

@@ -3,7 +3,7 @@ import { type Answer, openAnswer } from '../protocol/answer.ts'
 import type { AppContext } from './route.ts'
 
 /** Runs an operation in a tenant's object: by default the caller's own. */
-export async function askTenant<Name extends TenantOperation>(
+export async function callTenant<Name extends TenantOperation>(
   c: AppContext,
   name: Name,
   input: TenantInput<Name>,

@@ -1,6 +1,6 @@
 import papa from 'papaparse'
 import { expect, test } from 'vitest'
-import { grant, MAIN, park, useService } from '../tenants/support.ts'
+import { chunk, grant, MAIN, park, startWork, useService } from '../tenants/support.ts'
 
 const service = useService()
 
@@ -72,4 +72,24 @@ test.each([
 ])('%s is refused, naming the field', async (path, field) => {
   const { status, body } = await (await service.tenant()).send('GET', `${MAIN}/${path}`)
   expect([status, body.detail.split(':')[0]]).toEqual([400, field])
+})
+
+test('the log has a dated line for each change and refusal, and none for routine calls', async () => {
+  const { admin, node, app, container } = await startWork(await service.tenant())
+  const lineOf = ({ headers }) =>
+    service.server
+      .output()
+      .split('\n')
+      .filter((line) => line.includes(headers.get('X-Request-Id')))
+      .map((line) => JSON.parse(line))[0]
+  const routine = [
+    await node.send('POST', `${MAIN}/nodes/n1/sync`, {}),
+    await node.send('POST', `${MAIN}/nodes/n1/logs`, { chunks: [chunk(container, 'x')] }),
+    await admin.send('GET', `${MAIN}/apps`),
+  ]
+  const change = await admin.send('DELETE', `${MAIN}/apps/${app.id}/logs`)
+  const astray = await admin.send('GET', '/v1/nowhere')
+  await expect.poll(() => lineOf(astray)).toMatchObject({ level: 'warn', code: 'notFound' })
+  expect(lineOf(change)).toMatchObject({ at: expect.any(Number), user: 'admin', status: 204 })
+  expect(routine.map(lineOf)).toEqual([undefined, undefined, undefined])
 })

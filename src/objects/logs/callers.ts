@@ -45,7 +45,7 @@ export class Callers {
     this.#generation++
   }
 
-  async ask<Name extends Gate>(
+  async admit<Name extends Gate>(
     call: LogCall,
     gate: Name,
     input: Input<Name>,
@@ -75,7 +75,7 @@ export class Callers {
       this.#rate.spend(this.#quotas.requestsPerSecond, nowMs)
       return byContainer(trusted)
     }
-    const { held } = await this.ask(call, 'admitLogWriter', { node, containers })
+    const { held } = await this.admit(call, 'admitLogWriter', { node, containers })
     if (this.#trusted.size > TRUSTED_CONTAINERS) this.#trusted.clear()
     for (const holding of held) {
       this.#trusted.set(holding.container, { holding, writer, untilMs: nowMs + TRUST_MS })

@@ -32,7 +32,7 @@ const TRIM_STEP_BYTES = LIMITS.logStreamBytes / 16
  * since dropping a table is free where deleting its rows is billed. Methods that delete return the
  * bytes freed.
  */
-export class Chunks {
+export class LogChunks {
   readonly #sql: SqlStorage
   /** Oldest first. */
   readonly #tables: ChunkTable[]

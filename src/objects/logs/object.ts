@@ -68,7 +68,7 @@ export class LogObject extends DurableObject<Env> {
       for (;;) {
         if (judgedIn !== this.#callers.generation) {
           // Asked before reading: if the app is over by now, all that it wrote is here.
-          isOver = (await this.#callers.ask(call, 'admitLogReader', { app })).isOver
+          isOver = (await this.#callers.admit(call, 'admitLogReader', { app })).isOver
           judgedIn = this.#callers.generation
           hasWaited = false
         }
@@ -88,7 +88,7 @@ export class LogObject extends DurableObject<Env> {
 
   deleteApp(call: LogCall, app: string): Promise<Answer<void>> {
     return attempt(async () => {
-      await this.#callers.ask(call, 'admitLogReader', { app })
+      await this.#callers.admit(call, 'admitLogReader', { app })
       const store = this.#open()
       store?.account(-store.chunks.deleteApp(app) - store.archives.deleteApp(app))
     })
@@ -97,7 +97,7 @@ export class LogObject extends DurableObject<Env> {
   /** Gives the key that `addPart` and `finishArchive` take. */
   beginUpload(call: LogCall, declaredBytes: number): Promise<Answer<number>> {
     return attempt(async () => {
-      await this.#callers.ask(call, 'admitUploader', {})
+      await this.#callers.admit(call, 'admitUploader', {})
       const { user, role } = call.caller
       const name = `upload-${crypto.randomUUID()}`
       const byAdmin = Number(role === 'admin')
@@ -153,7 +153,7 @@ export class LogObject extends DurableObject<Env> {
 
   deleteUpload(call: LogCall, id: string): Promise<Answer<void>> {
     return attempt(async () => {
-      await this.#callers.ask(call, 'admitUploader', {})
+      await this.#callers.admit(call, 'admitUploader', {})
       const { user, role } = call.caller
       const upload = this.#open()?.archives.find(id, null)
       if (!upload || !(upload.user === user || role === 'admin')) throw noUpload()
@@ -163,7 +163,7 @@ export class LogObject extends DurableObject<Env> {
 
   listOutputs(call: LogCall, app: string, query: PageQuery): Promise<Answer<List<Output>>> {
     return attempt(async () => {
-      await this.#callers.ask(call, 'admitLogReader', { app })
+      await this.#callers.admit(call, 'admitLogReader', { app })
       const outputs = this.#open()?.archives.listOutputs(app, query, this.#keepMs)
       return outputs ?? { items: [], next: null }
     })
@@ -171,7 +171,7 @@ export class LogObject extends DurableObject<Env> {
 
   openOutput(call: LogCall, app: string, container: string): Promise<Answer<Download>> {
     return attempt(async () => {
-      await this.#callers.ask(call, 'admitLogReader', { app })
+      await this.#callers.admit(call, 'admitLogReader', { app })
       const output = this.#open()?.archives.find(container, app)
       if (output) return output
       throw new Refusal(
@@ -260,7 +260,7 @@ export class LogObject extends DurableObject<Env> {
 
   async #readmit(call: LogCall, key: number): Promise<void> {
     if (this.#arriving.has(key)) return
-    await this.#callers.ask(call, 'admitUploader', {})
+    await this.#callers.admit(call, 'admitUploader', {})
     this.#arriving.add(key)
   }
 

@@ -1,7 +1,7 @@
 import { LIMITS } from '../../protocol/limits.ts'
 import { refuseNewerFormat } from '../format.ts'
 import { ArchiveTable } from './archives.ts'
-import { Chunks, type HeldChunk } from './chunks.ts'
+import { type HeldChunk, LogChunks } from './chunks.ts'
 
 const FORMAT = 1
 const STORAGE_KEY = 'totals'
@@ -25,7 +25,7 @@ interface Totals {
 
 /** A cluster's logs and archives, kept within their time and the object's room. */
 export class LogStore {
-  readonly chunks: Chunks
+  readonly chunks: LogChunks
   readonly archives: ArchiveTable
   readonly #storage: DurableObjectStorage
   readonly #totals: Totals
@@ -51,7 +51,7 @@ export class LogStore {
   ) {
     this.#storage = storage
     this.#totals = totals
-    this.chunks = new Chunks(storage.sql)
+    this.chunks = new LogChunks(storage.sql)
     this.archives = new ArchiveTable(storage.sql)
     this.#savedId = totals.lastId
     const unsaved = this.chunks.newestTable?.totalAfter(totals.lastId)

@@ -161,6 +161,7 @@ function whoami({ tenant, caller }: TenantCall): Identity {
   }
 }
 
+/** Lists the cluster, and hands it the policy by which it admits callers. */
 async function ensureCluster(
   call: TenantCall,
   { name, locationHint }: { name: string; locationHint?: LocationHint | undefined },

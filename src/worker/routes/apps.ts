@@ -7,19 +7,20 @@ import {
   SubmitRequest,
 } from '../../protocol/apps.ts'
 import { validate } from '../../protocol/json.ts'
-import { Id, listOf } from '../../protocol/scalars.ts'
+import { Id, listOf, QueryCounter } from '../../protocol/scalars.ts'
 import { AppQuery, AppView, DryRun, Explanation } from '../../protocol/views.ts'
 import { relay } from '../cluster-stub.ts'
-import { CLUSTER_PATH, type Route, route } from '../route.ts'
+import { APP_PATH, CLUSTER_PATH, type Route, route } from '../route.ts'
 
 const APPS_PATH = `${CLUSTER_PATH}/apps`
-export const APP_PATH = `${APPS_PATH}/{app}`
 
 const KEY_HEADER = 'Idempotency-Key'
 const SubmitHeaders = z.object({ [KEY_HEADER]: Id.optional() })
 
-const count = z.coerce.number().int().min(0).optional()
-const WatchQuery = z.strictObject({ revision: count, waitMs: count })
+const WatchQuery = z.strictObject({
+  revision: QueryCounter.optional(),
+  waitMs: QueryCounter.optional(),
+})
 
 const tag = 'Apps'
 

@@ -5,12 +5,12 @@ import { Output, Upload } from '../../protocol/logs.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { listOf, NumberedPageQuery } from '../../protocol/scalars.ts'
 import { logStub } from '../log-stub.ts'
-import { type AppContext, CLUSTER_PATH, type Route, route } from '../route.ts'
+import { APP_PATH, type AppContext, CLUSTER_PATH, NODE_PATH, type Route, route } from '../route.ts'
 
 const tag = 'Logs and files'
 const GZIP = 'application/gzip'
-const CONTAINER_PATH = `${CLUSTER_PATH}/nodes/{node}/containers/{container}`
-const OUTPUTS_PATH = `${CLUSTER_PATH}/apps/{app}/outputs`
+const CONTAINER_PATH = `${NODE_PATH}/containers/{container}`
+const OUTPUTS_PATH = `${APP_PATH}/outputs`
 
 function refuseIfTooLarge(bytes: number): number {
   if (bytes <= LIMITS.archiveBytes) return bytes
@@ -118,7 +118,7 @@ export const ARCHIVE_ROUTES: Route[] = [
     },
     async (c, { params }) => {
       const { logs, call } = logStub(c)
-      return send(c, openAnswer(await logs.openUpload(call, { ...params }, params.upload)))
+      return send(c, openAnswer(await logs.openUpload(call, params, params.upload)))
     },
   ),
   route(
@@ -128,12 +128,13 @@ export const ARCHIVE_ROUTES: Route[] = [
       path: `${CONTAINER_PATH}/output`,
       summary: "Store a container's outputs",
       allow: 'node',
+      routine: true,
       consumes: GZIP,
       status: 204,
     },
     async (c, { params }) => {
       const { logs, call } = logStub(c)
-      await receive(c, openAnswer(await logs.beginOutput(call, { ...params }, declaredBytes(c))))
+      await receive(c, openAnswer(await logs.beginOutput(call, params, declaredBytes(c))))
       return c.body(null, 204)
     },
   ),

@@ -8,15 +8,13 @@ import { SOCKET_PROTOCOL } from '../../protocol/socket.ts'
 import { clusterStub } from '../cluster-stub.ts'
 import { readText } from '../input.ts'
 import { jsonResponse } from '../responses.ts'
-import { type AppContext, type Route, route } from '../route.ts'
-import { APP_PATH } from './apps.ts'
-import { NODE_PATH } from './nodes.ts'
+import { APP_PATH, type AppContext, NODE_PATH, type Route, route } from '../route.ts'
 
 const allocate = { path: `${APP_PATH}/allocate`, tag: 'Apps', allow: 'app' } as const
 const sync = { path: `${NODE_PATH}/sync`, tag: 'Nodes', allow: 'node' } as const
 
 // The object validates these bodies, as it must for sockets, so they cross as the text they came in.
-const post = { method: 'post', consumes: 'application/json' } as const
+const post = { method: 'post', consumes: 'application/json', routine: true } as const
 const upgrade = {
   method: 'get',
   socket: true,

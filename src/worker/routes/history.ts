@@ -13,8 +13,8 @@ import {
   WorkRecord,
 } from '../../protocol/history.ts'
 import { listOf, NumberedPageQuery } from '../../protocol/scalars.ts'
-import { ask, relay } from '../cluster-stub.ts'
-import { CLUSTER_PATH, type Route, route } from '../route.ts'
+import { callCluster, relay } from '../cluster-stub.ts'
+import { APP_PATH, CLUSTER_PATH, type Route, route } from '../route.ts'
 
 const view = { method: 'get', tag: 'History', allow: 'reader' } as const
 
@@ -50,7 +50,7 @@ export const HISTORY_ROUTES: Route[] = [
     {
       ...view,
       allow: 'appReader',
-      path: `${CLUSTER_PATH}/apps/{app}/timeline`,
+      path: `${APP_PATH}/timeline`,
       summary: "List an app's containers, each with its changes",
       query: NumberedPageQuery.strict(),
       reply: listOf(ContainerTimeline),
@@ -83,7 +83,7 @@ export const HISTORY_ROUTES: Route[] = [
     async (c, { query }) => {
       if (query.format !== 'csv') return relay(c, 'getUsage', query)
       const headers = { 'Content-Type': 'text/csv; charset=utf-8' }
-      return new Response(usageCsv(await ask(c, 'getUsage', query)), { headers })
+      return new Response(usageCsv(await callCluster(c, 'getUsage', query)), { headers })
     },
   ),
   route(
@@ -117,7 +117,7 @@ export const HISTORY_ROUTES: Route[] = [
     },
     async (c) => {
       const headers = { 'Content-Type': 'text/plain; version=0.0.4; charset=utf-8' }
-      return new Response(await ask(c, 'getMetrics'), { headers })
+      return new Response(await callCluster(c, 'getMetrics'), { headers })
     },
   ),
 ]

@@ -4,8 +4,7 @@ import { jsonResponse } from '../responses.ts'
 import { type Route, route } from '../route.ts'
 import { APP_ROUTES } from './apps.ts'
 import { ARCHIVE_ROUTES } from './archives.ts'
-import { CLUSTER_ROUTES } from './cluster.ts'
-import { CLUSTER_LIST_ROUTES } from './clusters.ts'
+import { CLUSTER_ROUTES } from './clusters.ts'
 import { DASHBOARD_ROUTES } from './dashboard.ts'
 import { EXCHANGE_ROUTES } from './exchange.ts'
 import { HISTORY_ROUTES } from './history.ts'
@@ -13,6 +12,7 @@ import { LOG_ROUTES } from './logs.ts'
 import { NODE_ROUTES } from './nodes.ts'
 import { TENANT_ROUTES } from './tenants.ts'
 import { TOKEN_ROUTES } from './tokens.ts'
+import { VIEW_ROUTES } from './views.ts'
 import { YARN_ROUTES } from './yarn.ts'
 
 const open = { method: 'get', tag: 'Service', allow: 'anyone' } as const
@@ -38,8 +38,8 @@ export const ROUTES: Route[] = [
   ),
   ...TENANT_ROUTES,
   ...TOKEN_ROUTES,
-  ...CLUSTER_LIST_ROUTES,
   ...CLUSTER_ROUTES,
+  ...VIEW_ROUTES,
   ...NODE_ROUTES,
   ...APP_ROUTES,
   ...EXCHANGE_ROUTES,

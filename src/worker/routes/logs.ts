@@ -5,19 +5,27 @@ import { LIMITS } from '../../protocol/limits.ts'
 import { LogBatch, LogPage, LogQuery, LogReceipt } from '../../protocol/logs.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { logStub } from '../log-stub.ts'
-import { CLUSTER_PATH, type Route, route } from '../route.ts'
+import { APP_PATH, NODE_PATH, type Route, route } from '../route.ts'
 
 const tag = 'Logs and files'
-const APP_LOGS_PATH = `${CLUSTER_PATH}/apps/{app}/logs`
+const APP_LOGS_PATH = `${APP_PATH}/logs`
+
+function decodeData(data: string, field: string): Uint8Array {
+  let bytes: Uint8Array
+  try {
+    bytes = base64.decode(data)
+  } catch {
+    throw new Refusal('malformed', `${field}: expected base64, with its padding`)
+  }
+  if (bytes.length <= LIMITS.logChunkBytes) return bytes
+  throw new Refusal('malformed', `${field}: send at most ${LIMITS.logChunkBytes} bytes in a chunk`)
+}
 
 function decodeChunks({ chunks }: LogBatch): IncomingChunk[] {
-  const decoded = chunks.map((chunk, index) => {
-    try {
-      return { ...chunk, data: base64.decode(chunk.data) }
-    } catch {
-      throw new Refusal('malformed', `chunks[${index}].data: expected base64, with its padding`)
-    }
-  })
+  const decoded = chunks.map((chunk, index) => ({
+    ...chunk,
+    data: decodeData(chunk.data, `chunks[${index}].data`),
+  }))
   const bytes = decoded.reduce((sum, { data }) => sum + data.length, 0)
   if (bytes <= LIMITS.logBatchBytes) return decoded
   const detail = `chunks: they hold ${bytes} bytes; send at most ${LIMITS.logBatchBytes} in a call`
@@ -29,9 +37,10 @@ export const LOG_ROUTES: Route[] = [
     {
       tag,
       method: 'post',
-      path: `${CLUSTER_PATH}/nodes/{node}/logs`,
+      path: `${NODE_PATH}/logs`,
       summary: "Store what a node's containers wrote",
       allow: 'node',
+      routine: true,
       body: LogBatch,
       reply: LogReceipt,
     },

@@ -8,12 +8,10 @@ import {
 } from '../../protocol/nodes.ts'
 import { listOf } from '../../protocol/scalars.ts'
 import { NodeMap, NodeQuery, NodeView } from '../../protocol/views.ts'
-import { ask, relay } from '../cluster-stub.ts'
-import { jsonResponse } from '../responses.ts'
-import { CLUSTER_PATH, type Route, route } from '../route.ts'
+import { callCluster, relay } from '../cluster-stub.ts'
+import { CLUSTER_PATH, NODE_PATH, type Route, route } from '../route.ts'
 
 const NODES_PATH = `${CLUSTER_PATH}/nodes`
-export const NODE_PATH = `${NODES_PATH}/{node}`
 
 const tag = 'Nodes'
 
@@ -30,8 +28,10 @@ export const NODE_ROUTES: Route[] = [
       reply: NodeCredential,
     },
     async (c, { params, body }) => {
-      const { items } = await ask(c, 'registerNodes', { nodes: [{ ...body, id: params.node }] })
-      return jsonResponse(c, JSON.stringify(items[0]))
+      const { items } = await callCluster(c, 'registerNodes', {
+        nodes: [{ ...body, id: params.node }],
+      })
+      return c.json(items[0])
     },
   ),
   route(

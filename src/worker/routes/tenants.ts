@@ -11,7 +11,7 @@ import {
   TokenCredential,
 } from '../../protocol/tenants.ts'
 import { type AppContext, type Route, route } from '../route.ts'
-import { askTenant } from '../tenant-stub.ts'
+import { callTenant } from '../tenant-stub.ts'
 
 const TENANT_PATH = '/v1/tenants/{tenant}'
 const operator = { tag: 'Tenants', allow: 'operator' } as const
@@ -52,7 +52,7 @@ async function createTenant(c: AppContext, request: TenantRequest): Promise<Tena
     const id = crypto.randomUUID().replaceAll('-', '')
     const tenant = c.env.TENANTS.getByName(id)
     await tenant.create({ id, name, quotas })
-    const { token } = await askTenant(c, 'issueAdminToken', { user }, id)
+    const { token } = await callTenant(c, 'issueAdminToken', { user }, id)
     if (await directory(c).add(name, id)) return { name, token }
     await tenant.destroy()
   }
@@ -102,7 +102,7 @@ export const TENANT_ROUTES: Route[] = [
     },
     async (c, { params, body }) => {
       const { id } = await requireTenant(c, params.tenant)
-      return c.json(await askTenant(c, 'changeTenant', body, id))
+      return c.json(await callTenant(c, 'changeTenant', body, id))
     },
   ),
   route(
@@ -132,7 +132,7 @@ export const TENANT_ROUTES: Route[] = [
     },
     async (c, { params, body }) => {
       const { id } = await requireTenant(c, params.tenant)
-      return c.json(await askTenant(c, 'issueAdminToken', body, id), 201)
+      return c.json(await callTenant(c, 'issueAdminToken', body, id), 201)
     },
   ),
 ]

@@ -15,7 +15,7 @@ import {
 } from '../../protocol/tenants.ts'
 import { readSigned } from '../auth/authenticate.ts'
 import { type Route, route } from '../route.ts'
-import { askTenant } from '../tenant-stub.ts'
+import { callTenant } from '../tenant-stub.ts'
 
 const tag = 'Tokens and users'
 const admin = { tag, allow: 'tenantAdmin' } as const
@@ -31,7 +31,7 @@ export const TOKEN_ROUTES: Route[] = [
       reply: TokenCredential,
       status: 201,
     },
-    async (c, { body }) => c.json(await askTenant(c, 'issueToken', body), 201),
+    async (c, { body }) => c.json(await callTenant(c, 'issueToken', body), 201),
   ),
   route(
     {
@@ -42,7 +42,7 @@ export const TOKEN_ROUTES: Route[] = [
       query: NumberedPageQuery.strict(),
       reply: listOf(TokenView),
     },
-    async (c, { query }) => c.json(await askTenant(c, 'listTokens', query)),
+    async (c, { query }) => c.json(await callTenant(c, 'listTokens', query)),
   ),
   route(
     {
@@ -53,7 +53,7 @@ export const TOKEN_ROUTES: Route[] = [
       status: 204,
     },
     async (c, { params }) => {
-      await askTenant(c, 'revokeToken', params.id)
+      await callTenant(c, 'revokeToken', params.id)
       return c.body(null, 204)
     },
   ),
@@ -66,7 +66,7 @@ export const TOKEN_ROUTES: Route[] = [
       summary: "Sign the caller's token again, with the current key",
       reply: TokenCredential,
     },
-    async (c) => c.json(await askTenant(c, 'renewToken', undefined)),
+    async (c) => c.json(await callTenant(c, 'renewToken', undefined)),
   ),
   route(
     {
@@ -79,7 +79,7 @@ export const TOKEN_ROUTES: Route[] = [
     },
     async (c) => {
       const { role } = c.get('caller')
-      return c.json(role === 'operator' ? { role } : await askTenant(c, 'whoami', undefined))
+      return c.json(role === 'operator' ? { role } : await callTenant(c, 'whoami', undefined))
     },
   ),
   route(
@@ -91,7 +91,7 @@ export const TOKEN_ROUTES: Route[] = [
       query: PageQuery.strict(),
       reply: listOf(UserView),
     },
-    async (c, { query }) => c.json(await askTenant(c, 'listUsers', query)),
+    async (c, { query }) => c.json(await callTenant(c, 'listUsers', query)),
   ),
   route(
     {
@@ -103,7 +103,7 @@ export const TOKEN_ROUTES: Route[] = [
       reply: UserView,
     },
     async (c, { params, body }) =>
-      c.json(await askTenant(c, 'changeUser', { name: params.user, change: body })),
+      c.json(await callTenant(c, 'changeUser', { name: params.user, change: body })),
   ),
   route(
     {
@@ -114,7 +114,7 @@ export const TOKEN_ROUTES: Route[] = [
       query: AuditQuery.strict(),
       reply: listOf(AuditEntry),
     },
-    async (c, { query }) => c.json(await askTenant(c, 'listAudit', query)),
+    async (c, { query }) => c.json(await callTenant(c, 'listAudit', query)),
   ),
   route(
     {
@@ -126,7 +126,7 @@ export const TOKEN_ROUTES: Route[] = [
       reply: SignInCode,
       status: 201,
     },
-    async (c) => c.json(await askTenant(c, 'makeSignInCode', undefined), 201),
+    async (c) => c.json(await callTenant(c, 'makeSignInCode', undefined), 201),
   ),
   route(
     {
@@ -144,7 +144,7 @@ export const TOKEN_ROUTES: Route[] = [
       if (!claims) {
         throw new Refusal('unauthenticated', 'code: this service did not issue it; run "heddle ui"')
       }
-      return c.json(await askTenant(c, 'signIn', claims.nonce, claims.tenant), 201)
+      return c.json(await callTenant(c, 'signIn', claims.nonce, claims.tenant), 201)
     },
   ),
 ]

@@ -16,8 +16,7 @@ import {
 import { NodesQuery, toClusterInfo, toClusterMetrics, toYarnNode } from '../../yarn/rest/cluster.ts'
 import { words } from '../../yarn/rest/resources.ts'
 import { toScheduler } from '../../yarn/rest/scheduler.ts'
-import { ask } from '../cluster-stub.ts'
-import { jsonResponse } from '../responses.ts'
+import { callCluster } from '../cluster-stub.ts'
 import {
   type AppContext,
   CLUSTER_PATH,
@@ -49,7 +48,7 @@ function view<const Path extends string, Query = undefined, Body = undefined>(
       basic: true,
       reply: z.looseObject({}),
     },
-    async (c, input) => jsonResponse(c, JSON.stringify(await reply(c, input))),
+    async (c, input) => c.json(await reply(c, input)),
   )
   return [
     { ...atTop, path: CLUSTER_PATH + path },
@@ -69,27 +68,27 @@ async function* itemsOf<T>(
 }
 
 async function clusterInfo(c: AppContext): Promise<object> {
-  return toClusterInfo(await ask(c, 'getSummary'))
+  return toClusterInfo(await callCluster(c, 'getSummary'))
 }
 
 async function scheduler(c: AppContext): Promise<object> {
-  const { capacity, pools } = await ask(c, 'getSummary')
+  const { capacity, pools } = await callCluster(c, 'getSummary')
   const defaultPool: Resources = { ...capacity }
   for (const [name, amount] of pools.flatMap((pool) => Object.entries(pool.capacity))) {
     defaultPool[name] = (defaultPool[name] ?? 0) - amount
   }
   const queues = []
-  for await (const queue of itemsOf((cursor) => ask(c, 'listQueues', { cursor, limit })))
+  for await (const queue of itemsOf((cursor) => callCluster(c, 'listQueues', { cursor, limit })))
     queues.push(queue)
   return toScheduler(queues, defaultPool)
 }
 
 async function listApps(c: AppContext, query: AppsQuery): Promise<object> {
-  const cluster = await ask(c, 'getSummary')
+  const cluster = await callCluster(c, 'getSummary')
   const app: object[] = []
   let seen = 0
   for await (const one of itemsOf((cursor) =>
-    ask(c, 'listApps', { ...toAppQuery(query), cursor, limit }),
+    callCluster(c, 'listApps', { ...toAppQuery(query), cursor, limit }),
   )) {
     if (matches(one, query)) app.push(toYarnApp(one, cluster, Date.now()))
     if (app.length === query.limit || ++seen === LIMITS.yarnListedApps) break
@@ -99,7 +98,7 @@ async function listApps(c: AppContext, query: AppsQuery): Promise<object> {
 
 async function listNodes(c: AppContext, states: string[]): Promise<object> {
   const node: object[] = []
-  for await (const one of itemsOf((cursor) => ask(c, 'listNodes', { cursor, limit }))) {
+  for await (const one of itemsOf((cursor) => callCluster(c, 'listNodes', { cursor, limit }))) {
     const mapped = toYarnNode(one)
     if (states.length === 0 || states.includes(mapped.state)) node.push(mapped)
   }
@@ -107,21 +106,21 @@ async function listNodes(c: AppContext, states: string[]): Promise<object> {
 }
 
 async function idOf(c: AppContext, yarnId: string): Promise<string> {
-  return fromYarnId(yarnId, await ask(c, 'getSummary'))
+  return fromYarnId(yarnId, await callCluster(c, 'getSummary'))
 }
 
 async function getApp(c: AppContext, yarnId: string): Promise<AppView> {
-  return ask(c, 'getApp', { app: await idOf(c, yarnId) })
+  return callCluster(c, 'getApp', { app: await idOf(c, yarnId) })
 }
 
 async function changeApp(c: AppContext, yarnId: string, change: AppChange): Promise<AppView> {
-  return ask(c, 'changeApp', { app: await idOf(c, yarnId), change })
+  return callCluster(c, 'changeApp', { app: await idOf(c, yarnId), change })
 }
 
 /** As in YARN, killing an app that has ended is no error, and tells how it ended. */
 async function killApp(c: AppContext, yarnId: string): Promise<AppView> {
   const app = await getApp(c, yarnId)
-  return app.endedAt === undefined ? ask(c, 'killApp', { app: app.id }) : app
+  return app.endedAt === undefined ? callCluster(c, 'killApp', { app: app.id }) : app
 }
 
 const APP = `${BASE}/apps/{id}`
@@ -133,7 +132,7 @@ export const YARN_ROUTES: Route[] = [
   view(BASE, { ...INFO, hidden: true }, clusterInfo),
   view(`${BASE}/info`, INFO, clusterInfo),
   view(`${BASE}/metrics`, { summary: "Give YARN's cluster metrics" }, async (c) =>
-    toClusterMetrics(await ask(c, 'getSummary')),
+    toClusterMetrics(await callCluster(c, 'getSummary')),
   ),
   view(`${BASE}/scheduler`, { summary: 'List queues as CapacityScheduler does' }, scheduler),
   view(`${BASE}/apps`, { summary: 'List apps as YARN does', query: AppsQuery }, (c, { query }) =>
@@ -142,11 +141,11 @@ export const YARN_ROUTES: Route[] = [
   view(
     `${BASE}/appstatistics`,
     { summary: 'Count apps by state', query: StatisticsQuery },
-    async (c, { query }) => toStatistics(await ask(c, 'getSummary'), query),
+    async (c, { query }) => toStatistics(await callCluster(c, 'getSummary'), query),
   ),
   view(APP, { summary: 'Show an app as YARN does' }, async (c, { params }) => {
-    const cluster = await ask(c, 'getSummary')
-    const app = await ask(c, 'getApp', { app: fromYarnId(params.id, cluster) })
+    const cluster = await callCluster(c, 'getSummary')
+    const app = await callCluster(c, 'getApp', { app: fromYarnId(params.id, cluster) })
     return { app: toYarnApp(app, cluster, Date.now()) }
   }),
   view(`${APP}/state`, { summary: "Give an app's state" }, async (c, { params }) => ({
@@ -183,6 +182,6 @@ export const YARN_ROUTES: Route[] = [
     listNodes(c, words(query.states)),
   ),
   view(`${BASE}/nodes/{node}`, { summary: 'Show a node as YARN does' }, async (c, { params }) => ({
-    node: toYarnNode(await ask(c, 'getNode', { node: params.node })),
+    node: toYarnNode(await callCluster(c, 'getNode', { node: params.node })),
   })),
 ].flat()
