@@ -1,0 +1,83 @@
+import { expect, test } from 'vitest'
+import { LIMITS } from '../../src/protocol/limits.ts'
+import { chunk, MAIN, SIZE, useService } from './support.ts'
+
+const service = useService()
+
+const names = (count) => Array.from({ length: count }, (_, index) => `n${index}`)
+const keyed = (count, value) => Object.fromEntries(names(count).map((name) => [name, value]))
+const nested = (depth) => (depth === 0 ? {} : { queues: { q: nested(depth - 1) } })
+
+const configure = (config) => ['PUT', '/v1/clusters/other', config]
+const register = (node) => ['PUT', `${MAIN}/nodes/n1`, { resources: SIZE, ...node }]
+const allocate = (changes) => ['POST', `${MAIN}/apps/app-1/allocate`, { seq: 1, ...changes }]
+const ask = (terms) => allocate({ asks: [{ id: 'a', resources: SIZE, ...terms }] })
+const launch = (fields) => ask({ launch: { command: ['true'], ...fields } })
+const job = (fields) => [
+  'POST',
+  `${MAIN}/apps`,
+  { name: 'job', job: { launch: { command: ['true'] }, ...fields } },
+]
+const log = (chunks) => ['POST', `${MAIN}/nodes/n1/logs`, { chunks }]
+
+// Each gives a call that holds that much, and the field that a refusal must name.
+const CALLS = [
+  ['idLength', 'name', (n) => ['POST', `${MAIN}/apps`, { name: 'x'.repeat(n) }]],
+  ['idLength', 'node', (n) => ['PUT', `${MAIN}/nodes/${'x'.repeat(n)}`, { resources: SIZE }]],
+  ['itemsPerCall', 'release', (n) => allocate({ release: names(n) })],
+  [
+    'nodesPerCall',
+    'nodes',
+    (n) => ['POST', `${MAIN}/nodes`, { nodes: names(n).map((id) => ({ id, resources: SIZE })) }],
+  ],
+  ['nodesPerCall', 'locality.nodes', (n) => ask({ locality: { nodes: names(n) } })],
+  ['listPageItems', 'limit', (n) => ['GET', `${MAIN}/apps?limit=${n}`]],
+  ['queues', 'queues', (n) => configure({ queues: keyed(n, {}) })],
+  ['queueDepth', 'queues.q', (n) => configure(nested(n))],
+  ['pools', 'pools', (n) => configure({ pools: keyed(n, {}) })],
+  [
+    'placementRules',
+    'placement',
+    (n) => configure({ placement: Array(n).fill({ queue: 'default' }) }),
+  ],
+  [
+    'aclNames',
+    'submit.users',
+    (n) => configure({ queues: { q: { acl: { submit: { users: names(n) } } } } }),
+  ],
+  [
+    'resourceNames',
+    'resources',
+    (n) => register({ resources: { ...SIZE, gpu: 1, ...keyed(n - 3, 1) } }),
+  ],
+  ['amount', 'resources.memory', (n) => register({ resources: { memory: n } })],
+  ['durationMs', 'maxRuntime', (n) => ask({ maxRuntime: `${n}ms` })],
+  ['labels', 'labels', (n) => register({ labels: keyed(n, 'x') })],
+  ['labels', 'labels', (n) => ask({ labels: keyed(n, 'x') })],
+  ['devicesPerNode', 'gpu', (n) => register({ resources: { gpu: n } })],
+  ['askCount', 'count', (n) => ask({ count: n })],
+  ['gangMembers', 'count', (n) => ask({ count: n, gang: true })],
+  ['gangMembers', 'tasks', (n) => job({ tasks: n, gang: true })],
+  ['priority', 'priority', (n) => ask({ priority: -n })],
+  ['tags', 'tags', (n) => ask({ tags: names(n) })],
+  ['jobTasks', 'tasks', (n) => job({ tasks: n })],
+  ['jobRetries', 'retries', (n) => job({ retries: n })],
+  ['launchArguments', 'command', (n) => launch({ command: names(n) })],
+  ['launchArguments', 'env', (n) => launch({ env: keyed(n, 'x') })],
+  ['launchTextLength', 'command[0]', (n) => launch({ command: ['x'.repeat(n)] })],
+  ['launchPorts', 'ports', (n) => launch({ ports: names(n) })],
+  ['groupsPerUser', 'groups', (n) => ['POST', '/v1/tokens', { role: 'user', groups: names(n) }]],
+  ['logChunkBytes', 'data', (n) => log([chunk('c1', 'x'.repeat(n))])],
+  ['logBatchChunks', 'chunks', (n) => log(Array(n).fill(chunk('c1', 'x')))],
+]
+
+test.each(CALLS)(
+  '%s may be reached, and one more in %s is refused',
+  async (limit, field, callOf) => {
+    const admin = await service.tenant()
+    await admin.submit()
+    const refused = await admin.send(...callOf(LIMITS[limit] + 1))
+    expect([refused.status, refused.body.detail]).toEqual([400, expect.stringContaining(field)])
+    await admin.ok(...callOf(LIMITS[limit]))
+  },
+)
