@@ -1,15 +1,11 @@
 // `wrangler dev` with the set-up that `heddle serve` does: secrets, a tenant and a login.
 import { spawn } from 'node:child_process'
-import { mkdirSync } from 'node:fs'
-import { resolve } from 'node:path'
 import { localUrl } from '../src/cli/serve/address.ts'
+import { openDataDir } from '../src/cli/serve/data-dir.ts'
 import { LocalLogin } from '../src/cli/serve/local-login.ts'
-import { lockDataDir } from '../src/cli/serve/lock.ts'
 import { loadSecrets } from '../src/cli/serve/secrets.ts'
 
-const dataDir = resolve('.wrangler/dev')
-mkdirSync(dataDir, { recursive: true, mode: 0o700 })
-await lockDataDir(dataDir)
+const { dataDir } = await openDataDir('.wrangler/dev')
 const secrets = loadSecrets(dataDir)
 
 const wrangler = spawn('wrangler', ['dev', '--persist-to', dataDir, ...process.argv.slice(2)], {

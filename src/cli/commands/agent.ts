@@ -9,6 +9,7 @@ import { Agent, type AgentOptions } from '../../agent/agent.ts'
 import { formatResources, scaleOf, toAmount } from '../../protocol/units.ts'
 import { connect } from '../connect.ts'
 import { describeFailure } from '../failure.ts'
+import { lockDirectory } from '../lock.ts'
 import {
   type CommonOptions,
   collectPairs,
@@ -18,7 +19,6 @@ import {
   withCommonOptions,
 } from '../options.ts'
 import { note, print, printError, printJsonLine, safe } from '../output/print.ts'
-import { isDataDirInUse, lockDataDir } from '../serve/lock.ts'
 
 interface Options extends CommonOptions {
   name?: string
@@ -94,12 +94,7 @@ async function runAgent(options: Options): Promise<void> {
     name,
     workDir: options.workDir ?? defaultWorkDir(name ?? hostname()),
     lock: (directory) =>
-      lockDataDir(directory).catch((error: Error) => {
-        const isTaken = isDataDirInUse(directory)
-        throw isTaken
-          ? new Error(`another agent is using ${directory}: give another --work-dir`)
-          : error
-      }),
+      lockDirectory(directory, `another agent is using ${directory}: give another --work-dir`),
     resources: {
       ...resource,
       ...(cpu && { cpu }),

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import { examples, jsonOption, parseInteger } from '../options.ts'
-import { defaultDataDir, serve } from '../serve/serve.ts'
+import { defaultDataDir } from '../serve/data-dir.ts'
+import { serve } from '../serve/serve.ts'
 
 function parsePort(text: string): number {
   const port = parseInteger(text)

@@ -2,10 +2,10 @@ import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { HeddleClient } from '../../client/client.ts'
 import { isRefusal } from '../../client/errors.ts'
+import { isLocked } from '../lock.ts'
 import { PROMISED_TOKEN, readSavedLogin, saveLogin } from '../login.ts'
 import { shellWord } from '../output/format.ts'
 import { note } from '../output/print.ts'
-import { isDataDirInUse } from './lock.ts'
 import { readSecret, writeSecret } from './secrets.ts'
 
 const TENANT = 'local'
@@ -56,9 +56,7 @@ export class LocalLogin {
       )
     }
     // A login at our own address cannot be good for data that is only now being made.
-    const isDead = saved?.dataDir
-      ? !isDataDirInUse(saved.dataDir)
-      : isFirstStart && saved?.url === url
+    const isDead = saved?.dataDir ? !isLocked(saved.dataDir) : isFirstStart && saved?.url === url
     if (!saved || isDead) return saveLogin(login)
     if (saved.url !== url) throw new Error(`you have a login to ${saved.url}`)
   }

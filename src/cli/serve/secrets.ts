@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto'
-import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { writeFileSync } from 'atomically'
 
-export interface Secrets {
+interface Secrets {
   HEDDLE_OPERATOR_TOKEN: string
   HEDDLE_SIGNING_KEY: string
 }
@@ -19,8 +20,7 @@ export function readSecret(path: string): string | undefined {
 
 /** Whole or not at all, and on the disk before any token depends on it. */
 export function writeSecret(path: string, secret: string): string {
-  writeFileSync(`${path}.new`, `${secret}\n`, { mode: 0o600, flush: true })
-  renameSync(`${path}.new`, path)
+  writeFileSync(path, `${secret}\n`, { mode: 0o600 })
   return secret
 }
 

@@ -1,16 +1,13 @@
-import { mkdirSync, realpathSync } from 'node:fs'
-import { homedir } from 'node:os'
-import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { print, printJsonLine, safe } from '../output/print.ts'
 import { checkCanListen, checkExposure, localUrl } from './address.ts'
 import { type BucketOptions, bucketArgs } from './bucket.ts'
+import { openDataDir } from './data-dir.ts'
 import { LocalLogin } from './local-login.ts'
-import { lockDataDir } from './lock.ts'
 import { loadSecrets } from './secrets.ts'
 import { type Supervision, supervise } from './supervisor.ts'
 
-export interface ServeOptions extends BucketOptions {
+interface ServeOptions extends BucketOptions {
   port: number
   host: string
   data: string
@@ -23,10 +20,6 @@ const STOP_GRACE_MS = 500
 /** An instance first hands its objects to its peers, for which workerd allows 8 s. */
 const HANDOVER_GRACE_MS = 10_000
 
-export function defaultDataDir(): string {
-  return join(process.env.XDG_DATA_HOME || join(homedir(), '.local/share'), 'heddle')
-}
-
 /** Runs the service until SIGINT or SIGTERM. */
 export async function serve(options: ServeOptions): Promise<void> {
   const { host, port, bucket } = options
@@ -35,11 +28,11 @@ export async function serve(options: ServeOptions): Promise<void> {
 
   // The databases hold jobs' environments, and workerd makes them with our mask.
   process.umask(0o077)
-  const dataDir = openDataDir(options.data)
-  const lockFd = await lockDataDir(dataDir)
+  const { dataDir, lockFd } = await openDataDir(options.data)
   await checkCanListen(host, port)
   const secrets = loadSecrets(dataDir)
   const operatorToken = secrets.HEDDLE_OPERATOR_TOKEN
+  // A token that was kept in the directory may be weak too.
   checkExposure(options, operatorToken)
 
   const stop = new AbortController()
@@ -67,17 +60,6 @@ export async function serve(options: ServeOptions): Promise<void> {
     })
   } catch (error) {
     if (!stop.signal.aborted) throw error
-  }
-}
-
-function openDataDir(path: string): string {
-  try {
-    mkdirSync(path, { recursive: true })
-    return realpathSync(path)
-  } catch (error) {
-    throw new Error(
-      `cannot keep data in ${path} (${(error as Error).message}): give another --data`,
-    )
   }
 }
 

@@ -5,16 +5,16 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 /** macOS takes the lock in open(2); Node has no name for the flag. */
 const O_EXLOCK = 0x20
-/** Time for the workerd of a `serve` that was just killed to go too. */
+/** Time for a holder that is on its way out, such as the workerd of a killed `serve`. */
 const WAIT_MS = 1500
 
 /**
  * The lock is flock(2), which the kernel drops with its last holder, so no crash leaves it stale.
  * Returns the descriptor that holds it, or nothing if another process does.
  */
-function tryLock(dataDir: string): number | undefined {
+function tryLock(directory: string): number | undefined {
   const { O_CREAT, O_RDWR, O_NONBLOCK } = constants
-  const path = join(dataDir, 'lock')
+  const path = join(directory, 'lock')
   if (process.platform === 'darwin') {
     try {
       return openSync(path, O_CREAT | O_RDWR | O_NONBLOCK | O_EXLOCK)
@@ -28,26 +28,24 @@ function tryLock(dataDir: string): number | undefined {
   const { status, error } = spawnSync('flock', ['-n', '3'], { stdio: [0, 1, 2, fd] })
   if (status === 0) return fd
   closeSync(fd)
-  if (error) throw new Error(`cannot lock ${dataDir}: install "flock", from util-linux`)
+  if (error) throw new Error(`cannot lock ${directory}: install "flock", from util-linux`)
   return undefined
 }
 
-/** Two workerd processes on one directory would both run each cluster, and corrupt it. */
-export async function lockDataDir(dataDir: string): Promise<number> {
+/** Gives the descriptor that holds the lock, or throws `whenTaken`. */
+export async function lockDirectory(directory: string, whenTaken: string): Promise<number> {
   const giveUpAtMs = Date.now() + WAIT_MS
   do {
-    const fd = tryLock(dataDir)
+    const fd = tryLock(directory)
     if (fd !== undefined) return fd
     await sleep(25)
   } while (Date.now() < giveUpAtMs)
-  throw new Error(
-    `${dataDir} is locked: another "heddle serve" is using it. Stop that one, or give another --data`,
-  )
+  throw new Error(whenTaken)
 }
 
-export function isDataDirInUse(dataDir: string): boolean {
-  if (!existsSync(dataDir)) return false
-  const fd = tryLock(dataDir)
+export function isLocked(directory: string): boolean {
+  if (!existsSync(directory)) return false
+  const fd = tryLock(directory)
   if (fd !== undefined) closeSync(fd)
   return fd === undefined
 }
