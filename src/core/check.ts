@@ -1,12 +1,15 @@
 import type { CheckReport } from '../protocol/views.ts'
 import { emptyRoom, shiftDevices } from './placement/room.ts'
-import { type Account, childrenOf } from './state/account.ts'
+import type { Account } from './state/account.ts'
 import { type App, containerId, isLeaving } from './state/app.ts'
 import type { Cluster } from './state/cluster.ts'
 import { holdsOn, type Node, stateOf } from './state/node.ts'
+import type { Pool } from './state/pool.ts'
 import { type Amounts, addTo, isEqual, type Vector, zeros } from './state/vector.ts'
 
 const MOST_VIOLATIONS = 100
+/** Work is counted in containers. */
+const ACCOUNT_WORK = 10
 const COLUMNS = ['used', 'reserved', 'claimed', 'leaving', 'pending'] as const
 
 type Totals = Record<(typeof COLUMNS)[number], Vector>
@@ -20,13 +23,20 @@ function compare(report: Report, what: string, kept: Amounts, recomputed: Amount
   if (!isEqual(kept, recomputed)) report(`${what} is [${kept}], but adds up to [${recomputed}]`)
 }
 
-function checkNode(node: Node, report: Report): void {
+function checkNode(cluster: Cluster, node: Node, report: Report): void {
   const room = emptyRoom(node)
   const faulty = room.gpus.map((free) => free < 0)
-  for (const container of node.containers) {
+  node.containers.forEach((container, slot) => {
     addTo(room.free, container.size.amounts, -1)
     if (container.devices !== undefined) shiftDevices(room, node, container, -1)
-  }
+    const isListed =
+      container.node === node &&
+      container.nodeSlot === slot &&
+      container.ask.app.containers[container.appSlot] === container &&
+      cluster.containers.get(container.id) === container
+    if (!isListed)
+      report(`${containerId(container.id)} is on node ${node.id}, but not in every list`)
+  })
   compare(report, `free room of node ${node.id}`, node.free, room.free)
   compare(report, `free GPUs of node ${node.id}`, node.gpus, room.gpus)
   if (!node.isOverfull && room.free.some((free) => free < 0))
@@ -68,51 +78,69 @@ function appTotals(app: App, account: Account, report: Report): Totals {
   return totals
 }
 
-function checkAccount(account: Account, report: Report): Totals {
-  const totals = account.app ? appTotals(account.app, account, report) : noTotals()
-  for (const child of childrenOf(account)) {
-    const below = checkAccount(child, report)
-    for (const column of COLUMNS) addTo(totals[column], below[column], 1)
+function sumOfChildren(account: Account): Totals {
+  const totals = noTotals()
+  for (const child of account.children?.values() ?? []) {
+    for (const column of COLUMNS) addTo(totals[column], child[column], 1)
   }
+  return totals
+}
+
+function* checkAccount(account: Account, report: Report): Generator<number> {
+  const { app, children } = account
+  const totals = app ? appTotals(app, account, report) : sumOfChildren(account)
   for (const column of COLUMNS) {
     if (isEqual(account[column], totals[column])) continue
     const whose = `${account.kind} ${account.name} in ${account.queue.path}`
     compare(report, `${column} of ${whose}`, account[column], totals[column])
   }
-  return totals
+  yield ACCOUNT_WORK + (app ? app.containers.length + app.asks.size : (children?.size ?? 0))
+  for (const child of children?.values() ?? []) yield* checkAccount(child, report)
 }
 
-/** Recomputes every total from the containers, asks and holds. */
-export function check(cluster: Cluster): CheckReport {
+function checkPool(cluster: Cluster, pool: Pool, report: Report): void {
+  const [capacity, used] = [zeros(), zeros()]
+  for (const node of cluster.nodes.values()) {
+    if (node.pool !== pool) continue
+    const state = stateOf(node)
+    if (state === 'running' || state === 'draining') addTo(capacity, node.capacity.amounts, 1)
+    addTo(addTo(used, node.capacity.amounts, 1), node.free, -1)
+  }
+  compare(report, `capacity of pool "${pool.name}"`, pool.capacity, capacity)
+  compare(report, `use of the nodes of pool "${pool.name}"`, used, pool.root.used)
+}
+
+/**
+ * Recomputes every total from the containers, asks and holds. Each step checks one thing against
+ * its own parts and yields the work done, so the cluster may go on changing between steps.
+ */
+export function* checkInSteps(cluster: Cluster): Generator<number, CheckReport> {
   const violations: string[] = []
   const report: Report = (violation) => {
     if (violations.length < MOST_VIOLATIONS) violations.push(violation)
   }
-  const nodes = [...cluster.nodes.values()]
-  for (const node of nodes) checkNode(node, report)
-  for (const pool of cluster.pools.values()) {
-    const [capacity, used] = [zeros(), zeros()]
-    for (const node of nodes.filter((each) => each.pool === pool)) {
-      if (['running', 'draining'].includes(stateOf(node))) addTo(capacity, node.capacity.amounts, 1)
-      addTo(addTo(used, node.capacity.amounts, 1), node.free, -1)
-    }
-    compare(report, `capacity of pool "${pool.name}"`, pool.capacity, capacity)
-    compare(
-      report,
-      `use of the nodes of pool "${pool.name}"`,
-      used,
-      checkAccount(pool.root, report).used,
-    )
+  for (const node of cluster.nodes.values()) {
+    checkNode(cluster, node, report)
+    yield 1 + node.containers.length
   }
-  cluster.containers.forEach((container) => {
-    const { node, nodeSlot, ask, appSlot } = container
-    if (node.containers[nodeSlot] === container && ask.app.containers[appSlot] === container) return
-    report(`${containerId(container.id)} is live, but its node or app does not list it`)
-  })
-  for (const owners of [nodes, [...cluster.apps.values()]]) {
-    const listed = owners.reduce((sum, { containers }) => sum + containers.length, 0)
+  for (const pool of cluster.pools.values()) {
+    checkPool(cluster, pool, report)
+    yield cluster.nodes.size
+    yield* checkAccount(pool.root, report)
+  }
+  for (const owners of [cluster.nodes, cluster.apps]) {
+    let listed = 0
+    for (const { containers } of owners.values()) listed += containers.length
     if (listed !== cluster.containers.size)
       report(`${listed} of ${cluster.containers.size} containers are listed`)
   }
   return { ok: violations.length === 0, violations }
+}
+
+export function check(cluster: Cluster): CheckReport {
+  const steps = checkInSteps(cluster)
+  for (;;) {
+    const { done, value } = steps.next()
+    if (done) return value
+  }
 }

@@ -15,7 +15,7 @@ import type { Fact, ShelvedAsk } from './state/facts.ts'
 // The scheduler's whole surface. docs/architecture.md tells how the service drives it.
 
 export { validateReconfigure } from './calls/configure.ts'
-export { check } from './check.ts'
+export { check, checkInSteps } from './check.ts'
 export type * from './commands.ts'
 export { demand } from './explain/demand.ts'
 export { dryRun } from './explain/dry-run.ts'

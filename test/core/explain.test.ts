@@ -41,15 +41,10 @@ test('a dry run says where a job would land and whom it would preempt, and chang
   const queues = { a: {}, b: { guarantee: '50%' }, users: { template: {} } }
   const world = new World({ queues }).nodes(1, { memory: '8G', cpu: 4 })
   const dryRun = (queue) => {
-    const before = JSON.stringify([
-      core.snapshot(world.cluster),
-      core.listQueues(world.cluster, {}),
-    ])
+    const before = JSON.stringify([world.state, core.listQueues(world.cluster, {})])
     const request = { name: 'job', queue, job: { launch: { command: ['work'] } } }
     const forecast = core.dryRun(world.cluster, request, ADMIN, world.nowMs)
-    expect(JSON.stringify([core.snapshot(world.cluster), core.listQueues(world.cluster, {})])).toBe(
-      before,
-    )
+    expect(JSON.stringify([world.state, core.listQueues(world.cluster, {})])).toBe(before)
     return forecast
   }
   expect(dryRun('users.new')).toMatchObject({ nodes: ['n0'], blockers: [], wouldPreempt: [] })
@@ -81,7 +76,43 @@ test('the invariant check notices a total that has drifted', () => {
   world.cluster.nodesById.get('n0').free[0] -= 1
   expect(core.check(world.cluster).violations).toEqual([
     expect.stringContaining('free room of node n0'),
-    expect.stringContaining('used of user alice'),
     expect.stringContaining('use of the nodes'),
+    expect.stringContaining('used of queue default'),
+    expect.stringContaining('used of user alice'),
   ])
+})
+
+test('the invariant check finds nothing wrong with a cluster that changes between its steps', () => {
+  const queues = { a: {}, b: { template: {} } }
+  const changes = [
+    (world, app) => world.run({ type: 'killApp', app: app.id, by: ADMIN }),
+    (world, app) =>
+      world.run({ type: 'changeApp', app: app.id, change: { queue: 'a' }, by: ADMIN }),
+    (world) => world.run({ type: 'removeNode', node: 'n0' }),
+    (world) => world.configure({ queues }),
+    (world) => world.app('b.y').ask(9, 1),
+  ]
+  for (const change of changes) {
+    for (let stepsBefore = 0; stepsBefore < 30; stepsBefore++) {
+      const world = new World({ queues, pools: { p: { shared: true } } })
+      world.nodes(1, 2).nodes(2, 2, { labels: { pool: 'p' } })
+      const [app] = [world.app('b.x').ask(3, 1), world.app('b.x').ask(9, 1)]
+      const steps = core.checkInSteps(world.cluster)
+      let step = steps.next()
+      for (let taken = 0; !step.done; taken++) {
+        if (taken === stepsBefore) change(world, app)
+        step = steps.next()
+      }
+      expect(step.value.violations).toEqual([])
+    }
+  }
+})
+
+test('a snapshot holds the cluster as it was, however late it is read', () => {
+  const world = new World().nodes(1, 8)
+  const app = world.app().ask(3, 1)
+  const [before, chunks] = [world.state, core.snapshot(world.cluster)]
+  world.running('c1')
+  app.release('c2').resize('c3', 0, 2)
+  expect(JSON.parse(JSON.stringify([...chunks]))).toEqual(before)
 })

@@ -99,7 +99,7 @@ describe('allocate', () => {
   test('no fact holds a command or an environment', () => {
     const { world, app } = scene()
     app.ask(1, 1, LAUNCH)
-    expect(JSON.stringify([world.log, core.snapshot(world.cluster)])).not.toMatch(/secret|work/)
+    expect(JSON.stringify([world.log, world.state])).not.toMatch(/secret|work/)
   })
 
   test('resource names that nothing uses any more make way for new ones', () => {

@@ -9,6 +9,7 @@ export const ADMIN = { user: 'admin', groups: [], isAdmin: true }
 
 /** A bare number is that many GB of memory, as in YARN's tests. */
 export const size = (given) => (typeof given === 'number' ? { memory: given * 1024 } : given)
+const stored = (value) => JSON.parse(JSON.stringify(value))
 export const gb = (resources) => (resources.memory ?? 0) / 1024
 
 /**
@@ -100,25 +101,29 @@ export class World {
     return core.nodeView(this.cluster, id)
   }
 
+  /** All that a snapshot would store. */
+  get state() {
+    return stored([...core.snapshot(this.cluster)])
+  }
+
   /** Forgets memory, and recovers from the facts as stored or from a snapshot. */
   restart(from = 'log') {
-    const stored = (value) => JSON.parse(JSON.stringify(value))
-    const before = stored(core.snapshot(this.cluster))
+    const before = this.state
     this.cluster = core.createCluster()
     const commits = from === 'log' ? stored(this.log) : before.map((chunk) => [0, chunk])
     for (const [atMs, facts] of commits) core.replay(this.cluster, facts, atMs)
     core.finishRecovery(this.cluster)
-    expect(stored(core.snapshot(this.cluster))).toEqual(before)
+    expect(this.state).toEqual(before)
     return this.after('0s')
   }
 
   /** The refusal that the action meets, having changed nothing. */
   refusal(action) {
-    const before = JSON.stringify(core.snapshot(this.cluster))
+    const before = JSON.stringify(this.state)
     try {
       action()
     } catch (error) {
-      expect(JSON.stringify(core.snapshot(this.cluster))).toBe(before)
+      expect(JSON.stringify(this.state)).toBe(before)
       return { code: error.code, detail: error.message }
     }
     throw new Error('It was not refused')

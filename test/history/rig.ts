@@ -58,7 +58,7 @@ export class Rig {
 
   compact() {
     this.save()
-    this.#snapshot = JSON.stringify(snapshot(this.cluster))
+    this.#snapshot = JSON.stringify([...snapshot(this.cluster)])
     this.#snapshotCommit = this.#lastCommit
   }
 

@@ -43,7 +43,7 @@ export interface Watcher {
 
 /** The stored state as plain data. */
 function stateOf(cluster: Cluster): unknown[] {
-  return JSON.parse(JSON.stringify(snapshot(cluster).flat()))
+  return JSON.parse(JSON.stringify([...snapshot(cluster)].flat()))
 }
 
 /** The real core over the real storage, driven as the cluster's object drives it. */

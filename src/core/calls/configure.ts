@@ -9,17 +9,20 @@ import { type App, hasEnded } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import { movesAsks } from '../state/apply-cluster.ts'
 import type { Cluster } from '../state/cluster.ts'
-import { getOrAdd } from '../structures/support.ts'
 import { writeSeen } from './liveness.ts'
 import { checkNames } from './sizing.ts'
 
 /** The apps whose queue would be gone, or no longer a leaf. */
 function displacedApps(cluster: Cluster, config: ClusterConfig): App[] {
   const root = rootConfig(config)
-  const stays = new Map<string, boolean>()
-  return [...cluster.apps.values()].filter(
-    ({ queuePath }) => !getOrAdd(stays, queuePath, () => leadsToLeaf(walkConfig(root, queuePath))),
+  const displaced = new Set(
+    [...cluster.queues.values()].filter(
+      ({ appCount, children, path }) =>
+        appCount > 0 && children.size === 0 && !leadsToLeaf(walkConfig(root, path)),
+    ),
   )
+  if (displaced.size === 0) return []
+  return [...cluster.apps.values()].filter(({ queue }) => displaced.has(queue))
 }
 
 /** Refuses a configuration that contradicts itself or would remove a queue in use. */

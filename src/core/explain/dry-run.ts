@@ -19,14 +19,14 @@ import { shiftPending } from '../state/ledger.ts'
 import type { Pool } from '../state/pool.ts'
 import { describeVictims, entryBlockers } from './explain.ts'
 
-type Forecast = Pick<DryRun, 'nodes' | 'blockers' | 'wouldPreempt'>
+type Prospect = Pick<DryRun, 'nodes' | 'blockers' | 'wouldPreempt'>
 
 function nodesOf(layout: Layout | undefined): string[] {
   return [...(layout ?? [])].flatMap(([node, count]) => Array<string>(count).fill(node.id))
 }
 
 /** The ask's demand is in the ledger meanwhile, since it moves fair shares and user limits. */
-function forecastIn(cluster: Cluster, pool: Pool, ask: Ask, isLoan: boolean): Forecast {
+function prospectIn(cluster: Cluster, pool: Pool, ask: Ask, isLoan: boolean): Prospect {
   const account = appAccount(ask.app, pool)
   const shape = new Shape(cluster, pool, ask, 'any')
   const entry = new Entry(ask, account, shape, isLoan)
@@ -70,9 +70,9 @@ export function dryRun(
     const count = record.job.members
     const wanted = { id: JOB_ASK, count, granted: 0, priority: 0, resources, terms, launch: null }
     const ask = new Ask(askRecord(cluster, app, wanted), app, size, undefined)
-    const forecasts = poolsOf(cluster, ask).map((pool, i) => forecastIn(cluster, pool, ask, i > 0))
+    const prospects = poolsOf(cluster, ask).map((pool, i) => prospectIn(cluster, pool, ask, i > 0))
     const best =
-      forecasts.find(({ blockers }) => blockers.length === 0) ?? (forecasts[0] as Forecast)
+      prospects.find(({ blockers }) => blockers.length === 0) ?? (prospects[0] as Prospect)
     const blockers = [...admissionBlockers(cluster, app), ...best.blockers]
     return { queue: queue.path, resources, ...best, blockers }
   } finally {

@@ -14,7 +14,7 @@ import { refreshPool } from '../queues/bounds.ts'
 import { compareApps } from '../queues/order.ts'
 import { metByMs, roomByMs } from '../reservations/backfill.ts'
 import { soonestLayout } from '../reservations/reserve.ts'
-import { type Account, childrenOf, leafOf } from '../state/account.ts'
+import { type Account, leafOf } from '../state/account.ts'
 import { type App, type Ask, appNumber, containerId, hasEnded } from '../state/app.ts'
 import type { Cluster } from '../state/cluster.ts'
 import { isOutOfMemory } from '../state/memory.ts'
@@ -23,7 +23,7 @@ import { noNodeBlocker, roomBlockers } from './room-blockers.ts'
 
 const ASKS_EXPLAINED = 1000
 /** Estimates and victims take a walk of the nodes, so only the most urgent asks get them. */
-const ASKS_FORECAST = 3
+const ASKS_ESTIMATED = 3
 
 function appBlockers(cluster: Cluster, entry: Entry): Blocker[] {
   const { app } = entry.ask
@@ -83,10 +83,14 @@ export function firstBlocker(cluster: Cluster, app: App, pending: Ask[]): Blocke
 }
 
 function placeInLine(account: Account): number {
-  const apps = childrenOf(leafOf(account)).flatMap(childrenOf)
-  const isAhead = (other: Account): boolean =>
-    other !== account && other.pendingCount > 0 && compareApps(other, account) < 0
-  return 1 + apps.filter(isAhead).length
+  let place = 1
+  for (const user of leafOf(account).children?.values() ?? []) {
+    if (user.pendingCount === 0) continue
+    for (const other of user.children?.values() ?? []) {
+      if (other !== account && other.pendingCount > 0 && compareApps(other, account) < 0) place++
+    }
+  }
+  return place
 }
 
 function placeAmongUnadmitted(cluster: Cluster, app: App): number {
@@ -136,19 +140,19 @@ export function explain(cluster: Cluster, appId: string, nowMs: number): Explana
     asks: asks.map((ask, index) => {
       const entry = ask.entries[0]
       const blockers = blockersOf(cluster, ask)
-      const forecast = index < ASKS_FORECAST ? entry : undefined
+      const estimated = index < ASKS_ESTIMATED ? entry : undefined
       const lacksOnlyRoom = blockers.every(({ code }) =>
         ['noRoom', 'reserved', 'preempting'].includes(code),
       )
-      const startMs = forecast && lacksOnlyRoom ? estimateStartMs(forecast) : Infinity
-      const isObserved = forecast !== undefined && app.queue.settings.isObserving
+      const startMs = estimated && lacksOnlyRoom ? estimateStartMs(estimated) : Infinity
+      const isObserved = estimated !== undefined && app.queue.settings.isObserving
       return {
         id: ask.id,
         pending: ask.pending,
         blockers,
         placeInLine: (entry && places.get(entry.account)) ?? unadmittedPlace,
         estimatedStart: startMs < Infinity ? Math.max(startMs, cluster.nowMs) : undefined,
-        wouldPreempt: isObserved ? describeVictims(planFor(cluster, forecast)) : undefined,
+        wouldPreempt: isObserved ? describeVictims(planFor(cluster, estimated)) : undefined,
       }
     }),
   }

@@ -89,6 +89,7 @@ export function endPassing(ask: Ask): void {
   if (ask.passed === undefined) return
   const { account } = ask.passed
   ask.passed = account.passedAsk = undefined
+  account.pool.passedAsks.delete(ask)
   noteRefund(account)
 }
 

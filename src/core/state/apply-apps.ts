@@ -203,6 +203,7 @@ export function applyAskFact(cluster: Cluster, fact: AskFact): void {
       assert(account !== undefined, 'an ask that is passed is pending')
       ask.passed = { account, atMs: fact[3] }
       account.passedAsk = ask
+      account.pool.passedAsks.add(ask)
       break
     }
     case 'held':

@@ -7,6 +7,7 @@ import { configureQueue } from '../queues/tree.ts'
 import { canonical, getOrAdd, mustGet, own } from '../structures/support.ts'
 import { poolFor, rebuildNode } from './apply-nodes.ts'
 import type { Cluster } from './cluster.ts'
+import { lifetimeEndsAtMs } from './deadlines.ts'
 import type { ClusterFact } from './facts.ts'
 import { Pool } from './pool.ts'
 
@@ -35,35 +36,48 @@ function writeSeen(callers: Map<number, { seenAtMs: number }>, pairs: number[]):
   }
 }
 
-/** Whether the change may put asks in other pools or widen their reach. */
-export function movesAsks(before: ClusterConfig, after: ClusterConfig): boolean {
-  const hasPools = before.pools !== undefined || after.pools !== undefined
-  return hasPools || canonical(before.locality ?? {}) !== canonical(after.locality ?? {})
+function hasPools(...configs: ClusterConfig[]): boolean {
+  return configs.some(({ pools }) => pools !== undefined)
 }
 
+/** Whether the change may put asks in other pools or widen their reach. */
+export function movesAsks(before: ClusterConfig, after: ClusterConfig): boolean {
+  return (
+    hasPools(before, after) || canonical(before.locality ?? {}) !== canonical(after.locality ?? {})
+  )
+}
+
+/** Nodes, apps and asks are visited only for the settings that bear on each of them. */
 function configure(cluster: Cluster, config: ClusterConfig): void {
   const before = cluster.settings.config
-  const asks = [...cluster.asks.values()]
-  for (const ask of asks) endPassing(ask)
-  reenter(cluster, movesAsks(before, config) ? asks : [], () => {
+  for (const pool of cluster.pools.values()) pool.passedAsks.forEach(endPassing)
+  reenter(cluster, movesAsks(before, config) ? [...cluster.asks.values()] : [], () => {
     cluster.settings = clusterSettings(config)
     openPools(cluster)
     configureQueue(cluster, cluster.root, rootConfig(config))
-    closePools(cluster)
+    if (hasPools(before, config)) closePools(cluster)
   })
   cluster.mayAdmit = cluster.waitingApps.size > 0
-  const haveTimeoutsChanged = canonical(before.timeouts ?? {}) !== canonical(config.timeouts ?? {})
-  if (haveTimeoutsChanged) for (const node of cluster.nodes.values()) cluster.timers.ringBy(node, 0)
-  for (const app of cluster.apps.values()) {
-    const { maxLifetimeMs } = app.queue.settings
-    cluster.timers.ringBy(app, haveTimeoutsChanged ? 0 : app.submittedAtMs + maxLifetimeMs)
-    if (cluster.settings.halfLifeMs === 0) continue
-    for (const account of app.accounts) {
+  resetTimers(cluster, before)
+  if (cluster.settings.halfLifeMs === 0) return
+  for (const { accounts } of cluster.apps.values()) {
+    for (const account of accounts) {
       if (account.containerCount > 0) accruePastUse(account, cluster.nowMs)
     }
   }
+}
+
+function resetTimers(cluster: Cluster, before: ClusterConfig): void {
+  const { timers, nodes, apps, asks, queues } = cluster
+  const { config } = cluster.settings
+  if (canonical(before.timeouts ?? {}) !== canonical(config.timeouts ?? {})) {
+    for (const callers of [nodes, apps])
+      for (const caller of callers.values()) timers.ringBy(caller, 0)
+  } else if ([...queues.values()].some(({ settings }) => settings.maxLifetimeMs < Infinity)) {
+    for (const app of apps.values()) timers.ringBy(app, lifetimeEndsAtMs(app))
+  }
   if (before.reservations?.after === config.reservations?.after) return
-  for (const ask of asks) if (ask.entries.length > 0) cluster.timers.ringBy(ask, 0)
+  for (const ask of asks.values()) if (ask.entries.length > 0) timers.ringBy(ask, 0)
 }
 
 function openPools(cluster: Cluster): void {

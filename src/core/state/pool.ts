@@ -52,6 +52,8 @@ export class Pool {
   shapesMade = 0
   /** Accounts that are shut or have parked entries. */
   readonly blocked = new Set<Account>()
+  /** Asks that smaller ones have been passing at a limit. */
+  readonly passedAsks = new Set<Ask>()
   /** Accounts that may be keeping asks back for a larger one. */
   readonly holdingBack = new Set<Account>()
   readonly elastic = new Map<Account, ElasticLeaf>()

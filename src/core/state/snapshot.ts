@@ -16,16 +16,23 @@ const ROWS_PER_FACT = 1000
 const ROW_LENGTH = 5
 
 class Chunks {
-  readonly all: Fact[][] = [[]]
+  /** A function stands for a fact that is made only when its chunk is read. */
+  readonly #all: (Fact | (() => Fact))[][] = [[]]
   #bytes = 0
 
-  add(fact: Fact, bytes: number): void {
+  add(fact: Fact | (() => Fact), bytes: number): void {
     if (this.#bytes + bytes > CHUNK_BYTES) {
-      this.all.push([])
+      this.#all.push([])
       this.#bytes = 0
     }
-    this.all.at(-1)?.push(fact)
+    this.#all.at(-1)?.push(fact)
     this.#bytes += bytes
+  }
+
+  *read(): Generator<Fact[]> {
+    for (let chunk = this.#all.shift(); chunk; chunk = this.#all.shift()) {
+      yield chunk.map((fact) => (typeof fact === 'function' ? fact() : fact))
+    }
   }
 
   addInSlices<T>(items: readonly T[], bytesEach: number, toFact: (slice: T[]) => Fact): void {
@@ -37,10 +44,10 @@ class Chunks {
 }
 
 /**
- * The facts that rebuild the cluster from nothing, in chunks. They share only values that are
- * never changed in place, so they can be written out while the cluster moves on.
+ * The facts that rebuild the cluster as it is now, in chunks. They draw only on values that are
+ * never changed in place, so they can be read one by one while the cluster moves on.
  */
-export function snapshot(cluster: Cluster): Fact[][] {
+export function snapshot(cluster: Cluster): Generator<Fact[]> {
   const chunks = new Chunks()
   const { counters } = cluster
   chunks.add(['configured', cluster.settings.config], cluster.queues.size * 100)
@@ -65,7 +72,7 @@ export function snapshot(cluster: Cluster): Fact[][] {
   addContainers(cluster, chunks)
   for (const ask of increases) chunks.add(['asked', askRecord(ask)], 300)
   addWaits(cluster, chunks)
-  return chunks.all
+  return chunks.read()
 }
 
 function askBytes({ terms }: Ask): number {
@@ -75,21 +82,34 @@ function askBytes({ terms }: Ask): number {
 function addContainers(cluster: Cluster, chunks: Chunks): void {
   const detailed: Container[] = []
   const gangs = new Set<Gang>()
-  let rows: number[] = []
+  let containers: Container[] = []
+  let states: Container['state'][] = []
+  const addRows = (): void => {
+    chunks.add(rowsOf.bind(undefined, containers, states), containers.length * ROW_LENGTH * 8)
+    containers = []
+    states = []
+  }
   cluster.containers.forEach((container) => {
-    const { id, ask, node, state, grantedAtMs } = container
-    rows.push(id, ask.number, node.number, CONTAINER_STATES.indexOf(state), grantedAtMs)
     if (container.detail !== undefined || container.devices !== undefined) detailed.push(container)
     if (container.gang !== undefined) gangs.add(container.gang)
-    if (rows.length < ROWS_PER_FACT * ROW_LENGTH) return
-    chunks.add(['containers', rows], rows.length * 8)
-    rows = []
+    states.push(container.state)
+    if (containers.push(container) === ROWS_PER_FACT) addRows()
   })
-  chunks.add(['containers', rows], rows.length * 8)
+  addRows()
   for (const { id, size, devices, detail } of detailed) {
     chunks.add(['container', id, size.resources, devices ?? null, detail ?? null], 300)
   }
   for (const { first, peers } of gangs) chunks.add(['ganged', first, peers], peers.length * 30)
+}
+
+/** Of a row, only the state can have changed since the snapshot was taken. */
+function rowsOf(containers: Container[], states: Container['state'][]): Fact {
+  const rows: number[] = []
+  containers.forEach(({ id, ask, node, grantedAtMs }, index) => {
+    const state = CONTAINER_STATES.indexOf(states[index] as Container['state'])
+    rows.push(id, ask.number, node.number, state, grantedAtMs)
+  })
+  return ['containers', rows]
 }
 
 function addWaits(cluster: Cluster, chunks: Chunks): void {

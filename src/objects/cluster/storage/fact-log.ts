@@ -79,17 +79,18 @@ export class FactLog {
    * Stores the state as of the last commit, yielding the length of each chunk. Commits may be
    * appended in between; the snapshot takes effect only once it is whole.
    */
-  *writeSnapshot(chunks: Fact[][]): Generator<number> {
+  *writeSnapshot(chunks: Iterable<Fact[]>): Generator<number> {
     const generation = this.#manifest.newestLog + 1
-    const taken = { snapshotChunks: chunks.length, snapshotCommit: this.lastCommit }
+    const taken = { snapshotChunks: 0, snapshotCommit: this.lastCommit }
     const table = snapshotTable(this.#sql, generation).create()
     this.#log = logTable(this.#sql, generation).create()
     this.#setManifest({ ...this.#manifest, newestLog: generation })
     this.logLength = 0
     this.snapshotLength = 0
-    for (let chunk = chunks.shift(); chunk; chunk = chunks.shift()) {
+    for (const chunk of chunks) {
       const text = JSON.stringify(chunk)
       table.append(text)
+      taken.snapshotChunks++
       this.snapshotLength += text.length
       yield text.length
     }

@@ -77,11 +77,11 @@ function capture(host: Host): Iterable<Head | Line> {
 function* linesOf(
   { sql, store }: Host,
   head: Head,
-  chunks: Fact[][],
+  chunks: Iterable<Fact[]>,
   historyRows: Iterable<[table: string, row: SqlStorageValue[]]>,
 ): Generator<Head | Line> {
   yield head
-  for (let facts = chunks.shift(); facts; facts = chunks.shift()) yield { facts }
+  for (const facts of chunks) yield { facts }
   for (const row of store.launches.rows()) yield { table: 'launches', row }
   for (const [table, key] of Object.entries(PLAIN_TABLES)) {
     for (const row of rowsOf(sql, table, key)) yield { table, row: row.map(toCell) }
