@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto'
 import { Channel } from '../client/channel.ts'
 import { Conversation } from '../client/conversation.ts'
 import { HeddleError, isRefusal } from '../client/errors.ts'
@@ -16,7 +15,7 @@ import { Health } from './health.ts'
 import { trialLaunch } from './launcher.ts'
 import { LogShipper } from './logs.ts'
 import { discover, type Machine, type Overrides } from './machine.ts'
-import { BOOT_ID } from './processes.ts'
+import { Past } from './past.ts'
 import { Reporter } from './reporter.ts'
 import { Runner } from './runner.ts'
 import { openSite, type Site, type SiteOptions } from './site.ts'
@@ -24,13 +23,16 @@ import { openSite, type Site, type SiteOptions } from './site.ts'
 export interface AgentOptions extends Overrides, SiteOptions {
   version: string
   note(text: string): void
-  onJoined(node: { id: string; tasksDir: string } & NodeRegistration): void
+  onJoined(node: JoinedNode): void
 }
+
+export type JoinedNode = NodeRegistration & { id: string; tasksDir: string }
 
 const PRUNE_EVERY_MS = 3600_000
 const REJOIN_AFTER_MS = 500
 /** How long a stopping agent waits to have the ends of its tasks stored. */
 const LAST_REPORT_MS = 2000
+const STOP_POLL_MS = 20
 const SHUTDOWN_REASON = 'the agent was stopped'
 const IN_DOUBT = {
   state: 'exited',
@@ -43,6 +45,7 @@ export class Agent {
   readonly #options: AgentOptions
   readonly #site: Site
   readonly #registration: NodeRegistration
+  readonly #past: Past
   readonly #runner: Runner
   readonly #reporter: Reporter
   #conversation: Conversation<SyncRequest, SyncReply> | undefined
@@ -51,14 +54,8 @@ export class Agent {
 
   /** Locks the work directory and takes over the tasks in it, without yet calling the service. */
   static async open(options: AgentOptions): Promise<Agent> {
-    let runner: Runner | undefined
-    const [machine, site] = await Promise.all([
-      discover(options, options.note),
-      openSite(options, (id) => runner?.refresh(id)),
-    ])
-    const agent = new Agent(options, site, machine)
-    runner = agent.#runner
-    return agent
+    const [machine, site] = await Promise.all([discover(options, options.note), openSite(options)])
+    return new Agent(options, site, machine)
   }
 
   private constructor(options: AgentOptions, site: Site, { registration, gpuUuids }: Machine) {
@@ -78,18 +75,18 @@ export class Agent {
       nodeMemoryMib: toAmount('memory', registration.resources.memory ?? 0) || Infinity,
       report: (report) => this.#reporter.report(report),
     })
-    const { era, onBacklog } = this.#weighPast()
+    this.#past = new Past(site.workDir, options.client)
     this.#reporter = new Reporter({
       runningReports: () => this.#runner.runningReports(),
       onEvent: (event) => this.#runner.handle(event),
-      onBacklog,
+      onBacklog: this.#past.hasDoubts ? (event) => this.#handleBacklog(event) : undefined,
       onExitStored: (id) => this.#tidy(this.#runner.forget(id)),
       onJoined: () => {
-        site.workDir.remember(era)
+        this.#past.settle()
         options.onJoined({
           id: site.membership.name,
           ...this.#registration,
-          tasksDir: site.workDir.memory.tasksDir,
+          tasksDir: site.workDir.saved.tasksDir,
         })
       },
       onHeard: () => {
@@ -113,15 +110,14 @@ export class Agent {
 
   /** Ends only by rejecting, when the service will not have this machine. */
   async run(): Promise<never> {
-    const { membership, workDir } = this.#site
+    const { membership } = this.#site
     for (;;) {
       await membership
         .join(this.#registration, (error) => this.#noteOutage(error))
         .catch(async (error) => {
           // Tasks wait for an agent with a new token, but a deleted cluster will never want them.
           if (!isRefusal(error, 'notFound')) throw error
-          // A later cluster of its name takes the same token, and repeats its ids.
-          if (workDir.memory.tokenHash) workDir.remember({ tokenHash: 'deleted' })
+          this.#past.disown()
           await this.stopTasks()
           throw error
         })
@@ -144,10 +140,10 @@ export class Agent {
     this.#isStopping = true
     this.#reporter.reportFaults({ node: SHUTDOWN_REASON })
     this.#runner.shutDown(SHUTDOWN_REASON)
-    while (this.#runner.hasProcesses) await pause(20)
+    while (this.#runner.hasProcesses) await pause(STOP_POLL_MS)
     const giveUpAtMs = Date.now() + LAST_REPORT_MS
     const isDone = (): boolean => this.#runner.liveCount === 0 && this.#reporter.isSettled
-    while (!isDone() && !this.#isCutOff && Date.now() < giveUpAtMs) await pause(20)
+    while (!isDone() && !this.#isCutOff && Date.now() < giveUpAtMs) await pause(STOP_POLL_MS)
   }
 
   close(): void {
@@ -155,32 +151,13 @@ export class Agent {
     if (this.#runner.liveCount === 0) this.#site.workDir.close()
   }
 
-  /**
-   * Records are not forced to disk, so after a reboot a launch with no record may have run. And
-   * under another token or cluster name, a launch with a record may be another cluster's container
-   * of that id. Either is given back, to be run again under a new id.
-   */
-  #weighPast(): {
-    era: { bootId: string; tokenHash: string }
-    onBacklog: ((event: NodeEvent) => void) | undefined
-  } {
-    const { cluster, http } = this.#options.client
-    const tokenHash = createHash('sha256').update(`${cluster} ${http.options.token}`).digest('hex')
-    const { memory } = this.#site.workDir
-    const hasRebooted = (memory.bootId ?? BOOT_ID) !== BOOT_ID
-    const hasNewToken = (memory.tokenHash ?? tokenHash) !== tokenHash
-    const onBacklog = (event: NodeEvent): void => {
-      const isInDoubt = this.#runner.has(event.container) ? hasNewToken : hasRebooted
-      if (event.type === 'launch' && isInDoubt) {
-        this.#reporter.reportFirst({ id: event.container, ...IN_DOUBT })
-        // The service sends no stop for what it was told has ended.
-        this.#runner.handle({ ...event, type: 'stop', graceMs: 0 })
-      } else this.#runner.handle(event)
-    }
-    return {
-      era: { bootId: BOOT_ID, tokenHash },
-      onBacklog: hasRebooted || hasNewToken ? onBacklog : undefined,
-    }
+  /** A launch that may have run is given back, to be run again under a new id. */
+  #handleBacklog(event: NodeEvent): void {
+    if (event.type === 'launch' && this.#past.doubtsLaunch(this.#runner.has(event.container))) {
+      this.#reporter.reportFirst({ id: event.container, ...IN_DOUBT })
+      // The service sends no stop for what it was told has ended.
+      this.#runner.handle({ ...event, type: 'stop', graceMs: 0 })
+    } else this.#runner.handle(event)
   }
 
   #reportFaults(faults: NodeFaults): void {

@@ -6,8 +6,9 @@ import { LIMITS } from '../protocol/limits.ts'
 import { formatQuantity } from '../protocol/units.ts'
 import type { Account } from './accounts.ts'
 import type { Membership } from './membership.ts'
+import type { Site } from './site.ts'
 import type { Task } from './task.ts'
-import { runAs } from './tool.ts'
+import { runTool } from './tool.ts'
 
 // Both directions run `tar` as the task's user, so no path or link reaches what the task could not.
 
@@ -35,7 +36,7 @@ export function fetchUpload(
 ): Promise<void> {
   task.download = new AbortController()
   const { signal } = task.download
-  return membership.persist(async (client, node) => {
+  return membership.call(async (client, node) => {
     const response = await client.with({ signal }).openUpload(node, task.record.id, upload)
     async function* download(): AsyncGenerator<Uint8Array> {
       try {
@@ -45,7 +46,7 @@ export function fetchUpload(
       }
     }
     // With -i, tar reads its input to the end, so the pipe never breaks on the closing padding.
-    const { child: tar, failure } = runAs(account, ['tar', '-xiof', '-', '-C', task.directory])
+    const { child: tar, failure } = runTool(account, ['tar', '-xiof', '-', '-C', task.directory])
     const limit = atMost(LIMITS.unpackedBytes, 'it unpacks to')
     await pipeline(download, createGunzip(), limit, tar.stdin, { signal }).catch(async (error) => {
       if (error.code !== 'EPIPE' && error.code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error
@@ -61,23 +62,13 @@ async function isEmpty(archive: Blob): Promise<boolean> {
 }
 
 /** Sends the paths that the launch named. False if they stay only on this machine. */
-export async function sendOutputs(
-  membership: Membership,
-  task: Task,
-  scratchPath: string,
-): Promise<boolean> {
-  const { id, outputs = [], account, cwd, cwdErrno, pid, failure } = task.record
-  if (outputs.length === 0 || !account || !pid || failure) return true
+export async function sendOutputs({ membership, workDir }: Site, task: Task): Promise<boolean> {
+  const { id, outputs = [], account, cwd, cwdErrno } = task.record
+  if (outputs.length === 0 || !account || !task.hasStarted) return true
   const base = cwd === undefined || cwdErrno ? task.directory : cwd
-  const { child: tar, failure: complaint } = runAs(account, [
-    'tar',
-    '-czf',
-    '-',
-    '-C',
-    base,
-    '--',
-    ...outputs,
-  ])
+  const scratchPath = workDir.outputsPath(task.name)
+  const command = ['tar', '-czf', '-', '-C', base, '--', ...outputs]
+  const { child: tar, failure: complaint } = runTool(account, command)
   try {
     await pipeline(
       tar.stdout,
@@ -87,7 +78,7 @@ export async function sendOutputs(
     if (await complaint) task.notify(`not all outputs could be read: ${await complaint}`)
     const archive = await openAsBlob(scratchPath)
     if (!(await isEmpty(archive))) {
-      await membership.persist((client, node) => client.putOutput(node, id, archive))
+      await membership.call((client, node) => client.putOutput(node, id, archive))
     }
     return (await complaint) === undefined
   } catch (error) {

@@ -1,13 +1,12 @@
-import { once } from 'node:events'
 import { existsSync } from 'node:fs'
-import { type AddressInfo, createServer } from 'node:net'
 import type { NodeEvent } from '../protocol/nodes.ts'
 import type { Account, Invocation } from './accounts.ts'
-import { MARKER } from './processes.ts'
+import { MARKER } from './census.ts'
 
 export type LaunchEvent = Extract<NodeEvent, { type: 'launch' }>
 
-export interface Placement {
+/** What the node adds to a launch. */
+export interface Setting {
   url: string
   cluster: string
   node: string
@@ -21,9 +20,9 @@ const { PATH: NODE_PATH = '/usr/local/bin:/usr/bin:/bin', LANG } = process.env
 /** All that a task's environment holds. Of the agent's own, only PATH and LANG are passed on. */
 export function taskEnvironment(
   launch: Partial<LaunchEvent>,
-  placement: Placement,
+  setting: Setting,
 ): Record<string, string> {
-  const { account, directory, ports = {} } = placement
+  const { account, directory, ports = {} } = setting
   const { resources = {}, task, gang, env = {}, appToken } = launch
   const variables = {
     LANG,
@@ -40,7 +39,7 @@ export function taskEnvironment(
     HEDDLE_APP: launch.app,
     HEDDLE_CONTAINER: launch.container,
     HEDDLE_USER: launch.user,
-    HEDDLE_NODE: placement.node,
+    HEDDLE_NODE: setting.node,
     HEDDLE_INDEX: task?.index,
     HEDDLE_ATTEMPT: task?.attempt,
     HEDDLE_CPU: resources.cpu ?? 0,
@@ -54,8 +53,8 @@ export function taskEnvironment(
     HEDDLE_GANG_SIZE: gang?.peers.length,
     HEDDLE_PEERS: gang?.peers.join(','),
     ...(appToken && {
-      HEDDLE_URL: placement.url,
-      HEDDLE_CLUSTER: placement.cluster,
+      HEDDLE_URL: setting.url,
+      HEDDLE_CLUSTER: setting.cluster,
       HEDDLE_APP_TOKEN: appToken,
     }),
   }
@@ -76,24 +75,4 @@ export function wrap(wrapper: string[], { command, env }: Invocation): Invocatio
     command: [...wrapper, ...setLate, ...command],
     env: { ...Object.fromEntries(kept), HEDDLE_VARIABLES: kept.map(([name]) => name).join(' ') },
   }
-}
-
-/** A port stays free until its task binds it, so those handed out are remembered in `taken`. */
-export async function pickPorts(
-  names: string[],
-  taken: Set<number>,
-): Promise<Record<string, number>> {
-  const ports = new Map<string, number>()
-  for (const name of names) {
-    while (!ports.has(name)) {
-      const server = createServer().listen(0, '127.0.0.1')
-      await once(server, 'listening')
-      const { port } = server.address() as AddressInfo
-      await once(server.close(), 'close')
-      if (taken.has(port)) continue
-      taken.add(port)
-      ports.set(name, port)
-    }
-  }
-  return Object.fromEntries(ports)
 }

@@ -5,12 +5,14 @@ import { spawn } from 'node:child_process'
 import { closeSync, existsSync } from 'node:fs'
 import { constants } from 'node:os'
 import { type Account, asAccount, type Invocation } from './accounts.ts'
+import { Fifos } from './fifos.ts'
 import { Pipe } from './pipe.ts'
-import { signal } from './processes.ts'
-import { appendRecord, type TaskRecord } from './record.ts'
+import { fatalRealTimeSignal, signal } from './processes.ts'
+import { appendRecord, type Outcome } from './record.ts'
 import { SpoolWriter } from './spool.ts'
 
-export interface Spawn extends Invocation {
+/** What the agent sends the keeper. */
+export interface Order extends Invocation {
   id: string
   account: Account
   cwd: string | undefined
@@ -20,10 +22,16 @@ export interface Spawn extends Invocation {
   logDir: string
 }
 
+/** What the keeper answers, once the task has ended. */
+export interface Ending {
+  id: string
+  outcome: Outcome
+}
+
 /** The tasks of an array share a directory, which is not entered anew for each. */
 const ENTERED_FOR_MS = 100
 
-const [pipesDir = ''] = process.argv.slice(2)
+const fifos = new Fifos(process.argv[2] ?? '')
 let entered = { key: '', atMs: 0 }
 
 /** Done with the account's rights, so that no one gets into a directory that is closed to them. */
@@ -49,29 +57,42 @@ function enter(cwd: string, { name, ids }: Account): number | undefined {
   }
 }
 
-function start(order: Spawn, pipes: Pipe[], end: (fields: Partial<TaskRecord>) => void): void {
+function start(order: Order, pipes: Pipe[], end: (outcome: Outcome) => void): void {
   const { account, cwd, directory } = order
   const cwdErrno = cwd === undefined ? undefined : enter(cwd, account)
   const fallback = cwd === undefined || cwdErrno ? directory : undefined
   const env = { ...order.env, PWD: fallback ?? cwd ?? '' }
   const { program, args, options } = asAccount(account, { command: order.command, env })
+
+  // Node gives death by a real-time signal as exit 0. A dying process closes its pipes just before
+  // Node reaps it, and until then /proc has the truth.
+  let realTimeSignal: number | undefined
+  const onEnd = (): void => {
+    if (child?.pid && child.exitCode === null) realTimeSignal = fatalRealTimeSignal(child.pid)
+  }
+  let child: ReturnType<typeof spawn> | undefined
   const spool = new SpoolWriter(order.logDir)
-  for (const stream of [0, 1])
-    pipes.push(new Pipe(pipesDir, account, (data) => spool.write(stream, data)))
+  for (const stream of ['stdout', 'stderr'] as const) {
+    const onData = (data: Buffer): void => spool.write(stream, data)
+    pipes.push(new Pipe(fifos.borrow(account), { onData, onEnd }))
+  }
+  // One is followed from the start, so that the end of even the shortest task is seen.
+  pipes.at(-1)?.follow()
 
   const stdio = ['ignore' as const, ...pipes.map(({ writeEnd }) => writeEnd)]
-  const child = spawn(program, args, { ...options, cwd: fallback, stdio, detached: true })
+  child = spawn(program, args, { ...options, cwd: fallback, stdio, detached: true })
   const { pid } = child
   child.on('error', (error) => end({ cwdErrno, failure: describe(error, order) }))
   if (pid === undefined) return
   store(order, { pid, cwdErrno })
   child.on('exit', (code, killedBy) => {
-    const exitCode = killedBy ? 128 + constants.signals[killedBy] : (code ?? 0)
-    end({ exitCode, hasLeftGroup: signal(-pid, 0) })
+    const fatalSignal = killedBy ? constants.signals[killedBy] : realTimeSignal
+    const exitCode = fatalSignal ? 128 + fatalSignal : (code ?? 0)
+    end({ pid, cwdErrno, exitCode, hasLeftovers: signal(-pid, 0) })
   })
 }
 
-function describe(error: NodeJS.ErrnoException, { command, env }: Spawn): TaskRecord['failure'] {
+function describe(error: NodeJS.ErrnoException, { command, env }: Order): Outcome['failure'] {
   const [program = ''] = command
   if (!error.syscall?.startsWith('spawn')) return { message: error.message }
   // A closed directory on the PATH turns "not found" into "permission denied".
@@ -80,22 +101,25 @@ function describe(error: NodeJS.ErrnoException, { command, env }: Spawn): TaskRe
   return { errno: error.code === 'EACCES' && !exists ? -constants.errno.ENOENT : error.errno }
 }
 
-function store({ recordPath }: Spawn, fields: Partial<TaskRecord>): void {
+function store({ recordPath }: Order, outcome: Outcome): void {
   try {
-    appendRecord(recordPath, fields)
+    appendRecord(recordPath, outcome)
   } catch {
     // One lost record is no reason to abandon the other tasks.
   }
 }
 
 process.title = 'heddle-keeper'
-process.on('message', (order: Spawn) => {
+// No trace is ever shown, and asking after an empty process group throws once for each task.
+Error.stackTraceLimit = 0
+process.on('exit', () => fifos.removeAll())
+process.on('message', (order: Order) => {
   const pipes: Pipe[] = []
-  function end(fields: Partial<TaskRecord>): void {
+  function end(outcome: Outcome): void {
     for (const pipe of pipes) pipe.drain()
-    store(order, fields)
+    store(order, outcome)
     // With no agent to hear it, the record serves the next one.
-    process.send?.(order.id, () => {})
+    process.send?.({ id: order.id, outcome } satisfies Ending, () => {})
   }
   try {
     start(order, pipes, end)

@@ -1,54 +1,72 @@
 import { type ChildProcess, fork } from 'node:child_process'
-import type { Spawn } from './keeper-main.ts'
+import type { Ending, Order } from './keeper-main.ts'
 import { identify, type ProcessIdentity } from './processes.ts'
+import type { Task } from './task.ts'
 
 /** Built from keeper-main.ts, beside the command. */
 const PROGRAM = new URL('./keeper.js', import.meta.url)
+/** Each fork copies the tables of the keeper's memory, much of which V8's compilers and threads use. */
+const SMALL_V8 = [
+  '--max-semi-space-size=1',
+  '--single-threaded',
+  '--v8-pool-size=1',
+  '--no-opt',
+  '--no-maglev',
+]
 /** A keeper with no tasks is let go after this long, so that an idle machine has one process. */
 const LINGER_MS = 5000
+
+interface KeeperProcess {
+  child: ChildProcess
+  identity: ProcessIdentity
+  /** By container id, until they end. */
+  tasks: Map<string, Task>
+}
 
 /** The agent's end of the keeper, which is started when a task needs it. */
 export class Keeper {
   readonly #pipesDir: string
-  readonly #onTaskEnd: (id: string) => void
-  #current: { child: ChildProcess; identity: ProcessIdentity } | undefined
-  #runningCount = 0
+  #current: KeeperProcess | undefined
   readonly #lingerTimer = setTimeout(() => {
-    if (this.#runningCount === 0 && this.#current?.child.connected) this.#current.child.disconnect()
+    const { tasks, child } = this.#current ?? {}
+    if (tasks?.size === 0 && child?.connected) child.disconnect()
   }, LINGER_MS)
 
-  constructor(pipesDir: string, onTaskEnd: (id: string) => void) {
+  constructor(pipesDir: string) {
     this.#pipesDir = pipesDir
-    this.#onTaskEnd = onTaskEnd
   }
 
-  /** `record` is called first, to put on disk which keeper the task is about to go to. */
-  spawn(order: Spawn, record: (keeper: ProcessIdentity) => void): void {
-    const { child, identity } = this.#current?.child.connected ? this.#current : this.#start()
-    record(identity)
-    this.#runningCount++
+  /** Stores the task's record, with the keeper that it is about to go to, and has it started. */
+  spawn(task: Task, how: Pick<Order, 'account' | 'command' | 'env'>): void {
+    const { child, identity, tasks } = this.#current?.child.connected
+      ? this.#current
+      : this.#start()
+    const { record, directory, recordPath, logDir } = task
+    task.store({ ...record, keeper: identity })
+    tasks.set(record.id, task)
+    const order: Order = { ...how, id: record.id, cwd: record.cwd, directory, recordPath, logDir }
     // A keeper that has died is noticed by its identity.
     child.send(order, () => {})
   }
 
-  #start(): { child: ChildProcess; identity: ProcessIdentity } {
+  #start(): KeeperProcess {
     const child = fork(PROGRAM, [this.#pipesDir], {
       cwd: '/',
       detached: true,
       stdio: 'ignore',
       // The agent's own variables, its token among them, go no further.
       env: { PATH: process.env.PATH },
-      execArgv: ['--max-semi-space-size=1'],
+      execArgv: SMALL_V8,
     })
     child.on('error', () => {})
     if (child.pid === undefined) throw new Error(`cannot start ${process.execPath} to keep it`)
-    child.on('message', (id: string) => {
-      this.#runningCount--
+    const tasks = new Map<string, Task>()
+    child.on('message', ({ id, outcome }: Ending) => {
+      tasks.get(id)?.learn(outcome)
+      tasks.delete(id)
       this.#lingerTimer.refresh()
-      this.#onTaskEnd(id)
     })
-    this.#runningCount = 0
-    this.#current = { child, identity: identify(child.pid) }
+    this.#current = { child, identity: identify(child.pid), tasks }
     return this.#current
   }
 }

@@ -1,26 +1,15 @@
 import { fetchUpload } from './archives.ts'
-import {
-  type LaunchEvent,
-  type Placement,
-  pickPorts,
-  taskEnvironment,
-  wrap,
-} from './environment.ts'
+import { type LaunchEvent, type Setting, taskEnvironment, wrap } from './environment.ts'
 import type { Site } from './site.ts'
 import type { Task } from './task.ts'
-import { runAs } from './tool.ts'
+import { runTool } from './tool.ts'
 
 export const TRIAL_NAME = 'trial'
 const TRIAL_WITHIN_MS = 60_000
 
 /** Readies a task's account, directory, files and ports, and hands it to the keeper. */
-export async function launchTask(
-  site: Site,
-  task: Task,
-  launch: LaunchEvent,
-  takenPorts: Set<number>,
-): Promise<void> {
-  const ports = launch.ports?.length ? await pickPorts(launch.ports, takenPorts) : undefined
+export async function launchTask(site: Site, task: Task, launch: LaunchEvent): Promise<void> {
+  const ports = launch.ports?.length ? await site.ports.pick(launch.ports) : undefined
   task.record.ports = ports
   const account = await site.findAccount(launch.user)
   // A download is long enough for the agent to be restarted in, and the next must know of it.
@@ -33,15 +22,12 @@ export async function launchTask(
   }
   if (task.isStopped) throw new Error('it was stopped before it started')
 
-  const { directory, recordPath, logDir, record } = task
-  const env = taskEnvironment(launch, { ...placement(site, directory), account, ports })
+  const env = taskEnvironment(launch, { ...setting(site, task.directory), account, ports })
   const invocation = wrap(site.wrapper, { command: launch.command, env })
   // Every user sees why a launch failed, and a shell line given as the program may hold a secret.
   const program = invocation.command[0]?.replace(/([\s=]).+/s, '$1…').slice(0, 256)
-  const order = { id: record.id, account, cwd: record.cwd, directory, recordPath, logDir }
-  site.keeper.spawn({ ...order, ...invocation }, (keeper) =>
-    task.store({ ...record, account, program, keeper }),
-  )
+  Object.assign(task.record, { account, program })
+  site.keeper.spawn(task, { account, ...invocation })
 }
 
 /** Takes `true` through the steps of a launch that are this machine's own. Gives why it failed. */
@@ -51,12 +37,9 @@ export async function trialLaunch(site: Site): Promise<string | undefined> {
     const account = await site.findAccount(undefined)
     workDir.makeTaskDir(TRIAL_NAME, account)
     const directory = workDir.taskDir(TRIAL_NAME)
-    const env = taskEnvironment(
-      { container: TRIAL_NAME },
-      { ...placement(site, directory), account },
-    )
+    const env = taskEnvironment({ container: TRIAL_NAME }, { ...setting(site, directory), account })
     const { command, env: wrapped } = wrap(site.wrapper, { command: ['true'], env })
-    const { child: tool, failure } = runAs(account, command, wrapped)
+    const { child: tool, failure } = runTool(account, command, wrapped)
     tool.stdin.end()
     tool.stdout.resume()
     const timer = setTimeout(() => tool.kill('SIGKILL'), TRIAL_WITHIN_MS)
@@ -68,7 +51,7 @@ export async function trialLaunch(site: Site): Promise<string | undefined> {
   }
 }
 
-function placement({ membership }: Site, directory: string): Omit<Placement, 'account'> {
+function setting({ membership }: Site, directory: string): Omit<Setting, 'account'> {
   const { client, name } = membership
   return { url: client.http.options.url, cluster: client.cluster, node: name, directory }
 }

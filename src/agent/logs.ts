@@ -50,7 +50,7 @@ export class LogShipper {
       const { chunks, isBacklog } = this.#gather()
       if (chunks.length === 0) break
       await this.#membership
-        .persist((client, node) => client.writeLogs(node, { chunks }))
+        .call((client, node) => client.writeLogs(node, { chunks }))
         .catch((error: Error) => this.#onDropped(error.message))
       // A trickle waits for the next call, so that a chatty task costs a few requests a second.
       goesOn = isBacklog || [...this.#sources.values()].some(({ onDrained }) => onDrained)

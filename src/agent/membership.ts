@@ -24,10 +24,10 @@ export class Membership {
   })
 
   constructor(joiner: HeddleClient, workDir: WorkDir, name: string | undefined) {
-    this.name = name ?? workDir.memory.name ?? hostname()
+    this.name = name ?? workDir.saved.name ?? hostname()
     this.#joiner = joiner.with({ retryForMs: 0 })
     this.#workDir = workDir
-    this.#isNameFixed = name !== undefined || workDir.memory.name !== undefined
+    this.#isNameFixed = name !== undefined || workDir.saved.name !== undefined
   }
 
   /** Holds the node's own token once it has joined. */
@@ -40,7 +40,7 @@ export class Membership {
     registration: NodeRegistration,
     onOutage: (error: HeddleError) => void,
   ): Promise<void> {
-    const { instance, name } = this.#workDir.memory
+    const { instance, name } = this.#workDir.saved
     const policy =
       name === undefined
         ? { forMs: FIRST_JOIN_MS }
@@ -54,18 +54,18 @@ export class Membership {
       return register()
     })
     this.#client = this.#joiner.with({ token })
-    if (name !== this.name) this.#workDir.remember({ name: this.name })
+    if (name !== this.name) this.#workDir.save({ name: this.name })
     this.#onFirstJoin()
   }
 
   /** Makes a call as this node, through any outage and any change of its token. */
-  async persist<T>(
-    call: (client: HeddleClient, node: string) => Promise<T>,
+  async call<T>(
+    attempt: (client: HeddleClient, node: string) => Promise<T>,
     signal?: AbortSignal,
   ): Promise<T> {
     await this.#joined
     let internalErrors = 0
-    return retrying(() => call(this.client, this.name), {
+    return retrying(() => attempt(this.client, this.name), {
       forMs: Infinity,
       signal,
       when: (error) =>

@@ -1,12 +1,7 @@
 import { totalmem } from 'node:os'
 import { formatQuantity } from '../protocol/units.ts'
-import {
-  availableMemoryMib,
-  type Census,
-  exactMemoryMib,
-  roughMemoryMib,
-  type TaskProcess,
-} from './processes.ts'
+import type { Census } from './census.ts'
+import { readProc, type TaskProcess } from './processes.ts'
 import type { Task } from './task.ts'
 
 /** With less than this available, the kernel is close to picking a victim of its own. */
@@ -63,4 +58,23 @@ function size(mib: number): string {
 function kill(task: Task, detail: string): void {
   if (!task.record.verdict) task.update({ verdict: { reason: 'outOfMemory', detail } })
   task.signal('SIGKILL')
+}
+
+function sumMib(text: string, fields: RegExp): number {
+  return [...text.matchAll(fields)].reduce((sum, [, kib]) => sum + Number(kib), 0) / 1024
+}
+
+/** Quick, but counts pages that forked workers share once for each. Files' pages are left out. */
+function roughMemoryMib({ pid }: TaskProcess): number {
+  return sumMib(readProc(`${pid}/status`), /^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)/gm)
+}
+
+/** Slower, and splits shared pages among those who share them. */
+function exactMemoryMib(member: TaskProcess): number {
+  const rollup = readProc(`${member.pid}/smaps_rollup`)
+  return sumMib(rollup, /^(?:Pss_Anon|Pss_Shmem|SwapPss):\s*(\d+)/gm) || roughMemoryMib(member)
+}
+
+function availableMemoryMib(): number {
+  return sumMib(readProc('meminfo'), /^MemAvailable:\s*(\d+)/gm) || Infinity
 }

@@ -4,11 +4,23 @@ import type { Resources } from '../protocol/scalars.ts'
 import type { Account } from './accounts.ts'
 import type { ProcessIdentity } from './processes.ts'
 
+/** The keeper's part of a record. */
+export interface Outcome {
+  pid?: number | undefined
+  /** Why `cwd` could not be entered. */
+  cwdErrno?: number | undefined
+  /** Why it could not be started. */
+  failure?: { errno?: number | undefined; message?: string } | undefined
+  exitCode?: number | undefined
+  /** Its process group had other members when it ended. */
+  hasLeftovers?: boolean | undefined
+}
+
 /**
  * All that a later agent needs to take a task over. On disk it is lines of JSON that each set some
  * fields, since the agent and the keeper both append to it. It never holds the environment.
  */
-export interface TaskRecord {
+export interface TaskRecord extends Outcome {
   id: string
   app: string
   resources: Resources
@@ -29,16 +41,6 @@ export interface TaskRecord {
   killAtMs?: number
   /** Why it ended, where the agent knows better than the exit status. */
   verdict?: Pick<ContainerReport, 'reason' | 'detail'>
-
-  // Written by the keeper.
-  pid?: number
-  /** Why `cwd` could not be entered. */
-  cwdErrno?: number | undefined
-  /** Why it could not be started. */
-  failure?: { errno?: number | undefined; message?: string } | undefined
-  exitCode?: number
-  /** Its process group had other members when it ended. */
-  hasLeftGroup?: boolean
 }
 
 export function appendRecord(path: string, fields: Partial<TaskRecord>): void {

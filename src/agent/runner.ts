@@ -1,11 +1,13 @@
+import { resolve } from 'node:path'
 import type { ContainerReport, NodeEvent } from '../protocol/nodes.ts'
 import { sendOutputs } from './archives.ts'
+import { ProcessTable } from './census.ts'
 import type { LaunchEvent } from './environment.ts'
 import type { Health } from './health.ts'
 import { launchTask, TRIAL_NAME } from './launcher.ts'
 import type { LogShipper } from './logs.ts'
 import { enforceMemory } from './memory.ts'
-import { ProcessTable, signal } from './processes.ts'
+import { signal } from './processes.ts'
 import { readRecord, type TaskRecord } from './record.ts'
 import type { Site } from './site.ts'
 import { describeErrno, Task } from './task.ts'
@@ -34,7 +36,6 @@ export class Runner {
   /** Those whose exit is yet to be reported. */
   readonly #live = new Set<Task>()
   readonly #announced = new WeakSet<Task>()
-  readonly #takenPorts = new Set<number>()
   /** Apps that have been told of their missing directory; an array hears it once from a node. */
   readonly #toldApps = new Set<string>()
   #watchTimer: NodeJS.Timeout | undefined
@@ -44,10 +45,7 @@ export class Runner {
     this.#parts = parts
     const sessions = (): [number, string][] =>
       [...this.#live].flatMap(({ leader, directory }) => (leader ? [[leader, directory]] : []))
-    this.#processes = new ProcessTable(
-      parts.site.workDir.memory.tasksDir,
-      () => new Map(sessions()),
-    )
+    this.#processes = new ProcessTable(parts.site.workDir.saved.tasksDir, () => new Map(sessions()))
   }
 
   get liveCount(): number {
@@ -68,11 +66,11 @@ export class Runner {
 
   /** Takes over what an earlier agent left. */
   adopt(): void {
-    const { workDir } = this.#parts.site
+    const { workDir, ports } = this.#parts.site
     for (const name of workDir.recordNames()) {
       const stored = readRecord(workDir.recordPath(name))
       const task = this.#add({ app: '', resources: {}, ...stored, id: decodeURIComponent(name) })
-      for (const port of Object.values(stored.ports ?? {})) this.#takenPorts.add(port)
+      ports.hold(stored.ports)
       void task.adopt()
       void this.#seeThrough(task)
     }
@@ -98,11 +96,6 @@ export class Runner {
   /** For a full report, which must name even those that are yet to start: what it omits is given up. */
   runningReports(): ContainerReport[] {
     return [...this.#live].map((task) => task.runningReport())
-  }
-
-  /** The keeper says that a task has ended. */
-  refresh(id: string): void {
-    this.#tasks.get(id)?.refresh()
   }
 
   /** The service has stored the exit. */
@@ -138,7 +131,8 @@ export class Runner {
 
   #launch(event: LaunchEvent): void {
     const { container: id, app, resources, softMemory, devices, outputs, upload } = event
-    const cwd = upload ? undefined : event.cwd
+    // The keeper would take a relative one from wherever it last ran a task.
+    const cwd = upload || !event.cwd ? undefined : resolve('/', event.cwd)
     const task = this.#add({
       id,
       app,
@@ -151,7 +145,7 @@ export class Runner {
     })
     if (this.#shutdownReason) task.abandon('nodeLost', this.#shutdownReason)
     else {
-      launchTask(this.#parts.site, task, event, this.#takenPorts).then(
+      launchTask(this.#parts.site, task, event).then(
         () => this.#announceSoon(task),
         ({ message }: Error) => task.abandon(task.isStopped ? undefined : 'launchFailed', message),
       )
@@ -167,12 +161,7 @@ export class Runner {
     this.#announce(task)
     const wasStopped = task.isStopped || record.warnedUntilMs !== undefined
     await task.endLeftovers()
-    const isSent = await sendOutputs(
-      site.membership,
-      task,
-      `${site.workDir.stateDir}/outputs/${task.name}`,
-    )
-    if (!isSent) record.isDisposable = false
+    if (!(await sendOutputs(site, task))) record.isDisposable = false
     await logs.drain(task)
     const exit = task.exitReport()
     if (!wasStopped && exit.reason !== 'nodeLost') {
@@ -183,7 +172,7 @@ export class Runner {
       if (hasFailed && record.devices?.length) await health.checkGpus()
       await health.countLaunch(mayNotHaveStarted)
     }
-    for (const port of Object.values(record.ports ?? {})) this.#takenPorts.delete(port)
+    site.ports.release(record.ports)
     this.#live.delete(task)
     report(exit)
   }
@@ -205,7 +194,7 @@ export class Runner {
         `${where} (${describeErrno(cwdErrno)}), so the task runs in an empty directory; --upload ships yours`,
       )
     }
-    if (this.#announced.has(task) || !this.#live.has(task) || !hasStarted(task)) return
+    if (this.#announced.has(task) || !this.#live.has(task) || !task.hasStarted) return
     this.#announced.add(task)
     this.#parts.report(task.runningReport())
   }
@@ -233,8 +222,4 @@ export class Runner {
     clearInterval(this.#watchTimer)
     this.#watchTimer = undefined
   }
-}
-
-function hasStarted({ record }: Task): boolean {
-  return record.pid !== undefined && record.failure === undefined
 }

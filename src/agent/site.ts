@@ -4,6 +4,7 @@ import type { HeddleClient } from '../client/client.ts'
 import { type AccountFinder, accountFinder } from './accounts.ts'
 import { Keeper } from './keeper.ts'
 import { Membership } from './membership.ts'
+import { Ports } from './ports.ts'
 import { makeStateDir, WorkDir } from './work-dir.ts'
 
 export interface SiteOptions {
@@ -25,12 +26,10 @@ export interface Site {
   findAccount: AccountFinder
   wrapper: string[]
   keeper: Keeper
+  ports: Ports
 }
 
-export async function openSite(
-  options: SiteOptions,
-  onTaskEnd: (id: string) => void,
-): Promise<Site> {
+export async function openSite(options: SiteOptions): Promise<Site> {
   const wrapper = options.wrapper.map((word, index) => (index === 0 ? findProgram(word) : word))
   const findAccount = await accountFinder(options.runAs)
   const stateDir = makeStateDir(options.workDir)
@@ -38,8 +37,8 @@ export async function openSite(
   const { ids } = await findAccount(undefined)
   const workDir = new WorkDir(stateDir, Boolean(ids?.uid))
   const membership = new Membership(options.client, workDir, options.name)
-  const keeper = new Keeper(workDir.pipesDir, onTaskEnd)
-  return { workDir, membership, findAccount, wrapper, keeper }
+  const keeper = new Keeper(workDir.pipesDir)
+  return { workDir, membership, findAccount, wrapper, keeper, ports: new Ports() }
 }
 
 /** Looked up now, since a task's PATH is the submitter's to choose. */

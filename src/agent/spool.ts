@@ -20,6 +20,8 @@ export interface Piece {
 
 /** A frame is a byte for the stream, a double for the offset, four bytes of length, and the data. */
 const HEADER_BYTES = 13
+const OFFSET_AT = 1
+const LENGTH_AT = 9
 export const FRAME_BYTES = 2 ** 16
 const SEGMENT_BYTES = 2 ** 20
 const SEGMENTS_KEPT = LIMITS.logStreamBytes / SEGMENT_BYTES
@@ -27,7 +29,7 @@ const SEGMENTS_KEPT = LIMITS.logStreamBytes / SEGMENT_BYTES
 /** Stores a task's output in numbered segments. A silent task gets no file. */
 export class SpoolWriter {
   readonly #directory: string
-  readonly #offsets = [0, 0]
+  readonly #offsets = { stdout: 0, stderr: 0 }
   #segment = 0
   #segmentBytes = 0
 
@@ -35,11 +37,13 @@ export class SpoolWriter {
     this.#directory = directory
   }
 
-  write(stream: number, data: Buffer): void {
-    const offset = this.#offsets[stream] ?? 0
+  write(stream: 'stdout' | 'stderr', data: Buffer): void {
+    const offset = this.#offsets[stream]
     this.#offsets[stream] = offset + data.length
     const frame = Buffer.allocUnsafe(HEADER_BYTES + data.length)
-    frame.writeUInt32BE(data.length, frame.writeDoubleBE(offset, frame.writeUInt8(stream)))
+    frame.writeUInt8(stream === 'stdout' ? 0 : 1)
+    frame.writeDoubleBE(offset, OFFSET_AT)
+    frame.writeUInt32BE(data.length, LENGTH_AT)
     data.copy(frame, HEADER_BYTES)
     try {
       if (this.#segmentBytes === 0) {
@@ -99,10 +103,10 @@ export class SpoolReader {
     const pieces: Piece[] = []
     let start = 0
     while (start + HEADER_BYTES <= bytes.length && pieces.length < mostPieces) {
-      const end = start + HEADER_BYTES + bytes.readUInt32BE(start + 9)
+      const end = start + HEADER_BYTES + bytes.readUInt32BE(start + LENGTH_AT)
       if (end > bytes.length) break
       const stream = bytes[start] === 0 ? 'stdout' : 'stderr'
-      const offset = bytes.readDoubleBE(start + 1)
+      const offset = bytes.readDoubleBE(start + OFFSET_AT)
       const data = bytes.subarray(start + HEADER_BYTES, end)
       const last = pieces.at(-1)
       const follows = last?.stream === stream && last.offset + last.bytes === offset

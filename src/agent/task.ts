@@ -2,8 +2,9 @@ import { constants } from 'node:os'
 import { getSystemErrorMap } from 'node:util'
 import { pause } from '../client/retry.ts'
 import type { ContainerReport } from '../protocol/nodes.ts'
-import { isAlive, type ProcessTable, signal } from './processes.ts'
-import { appendRecord, readRecord, type TaskRecord } from './record.ts'
+import type { ProcessTable } from './census.ts'
+import { isAlive, signal } from './processes.ts'
+import { appendRecord, type Outcome, readRecord, type TaskRecord } from './record.ts'
 import type { WorkDir } from './work-dir.ts'
 
 /** For processes that a task leaves behind, from SIGTERM to SIGKILL. */
@@ -59,6 +60,10 @@ export class Task {
     return this.#ownsPid && !this.isOver ? this.record.pid : undefined
   }
 
+  get hasStarted(): boolean {
+    return this.record.pid !== undefined && this.record.failure === undefined
+  }
+
   get isStopped(): boolean {
     return this.record.killAtMs !== undefined
   }
@@ -97,15 +102,12 @@ export class Task {
 
   /** Reads what the keeper has written. */
   refresh(): void {
+    if (!this.hasEnded) this.learn(readRecord(this.recordPath))
+  }
+
+  learn({ pid = this.record.pid, cwdErrno, failure, exitCode, hasLeftovers }: Outcome): void {
     if (this.hasEnded) return
-    const {
-      pid = this.record.pid,
-      cwdErrno,
-      failure,
-      exitCode,
-      hasLeftGroup,
-    } = readRecord(this.recordPath)
-    Object.assign(this.record, { pid, cwdErrno, failure, exitCode, hasLeftGroup })
+    Object.assign(this.record, { pid, cwdErrno, failure, exitCode, hasLeftovers })
     if (pid) for (const name of this.#unsentSignals.splice(0)) this.signal(name)
     if (failure || exitCode !== undefined) this.#end()
   }
@@ -158,7 +160,7 @@ export class Task {
   async endLeftovers(): Promise<void> {
     const { leader, record } = this
     const isBrief = performance.now() - this.#createdAtMs < BRIEF_MS && !record.devices?.length
-    const mayHaveSome = !isBrief || (leader !== undefined && record.hasLeftGroup !== false)
+    const mayHaveSome = !isBrief || (leader !== undefined && record.hasLeftovers !== false)
     while (mayHaveSome && (await this.#processes.census()).has(this.directory)) {
       // A shell dies of the warning at once, while the program under it is still checkpointing.
       const isWarned = Date.now() < (record.warnedUntilMs ?? 0)

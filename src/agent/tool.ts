@@ -10,7 +10,7 @@ interface Tool {
 }
 
 /** Runs one of the agent's own helpers with no more than a task's rights. */
-export function runAs(
+export function runTool(
   account: Account,
   command: string[],
   env: Record<string, string> = { PATH: process.env.PATH ?? '' },

@@ -3,11 +3,12 @@ import { randomUUID } from 'node:crypto'
 import * as fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
+import { writeFileSync as writeAtomically } from 'atomically'
 import type { Account } from './accounts.ts'
 import { signal } from './processes.ts'
 
-/** What an agent remembers of itself across restarts. No credential is among it. */
-interface Memory {
+/** What an agent keeps across restarts. No credential is among it. */
+interface Saved {
   instance: string
   tasksDir: string
   /** The name that it last joined under. */
@@ -17,6 +18,7 @@ interface Memory {
   tokenHash?: string
 }
 
+const SAVED_FILE = 'agent.json'
 const KEEP_FILES_MS = 24 * 3600 * 1000
 
 const run = promisify(execFile)
@@ -34,48 +36,52 @@ export function makeStateDir(workDir: string): string {
 
 /** The agent's files: `state/` for itself, and a directory for each task. */
 export class WorkDir {
-  readonly stateDir: string
   readonly pipesDir: string
-  readonly #memory: Memory
+  readonly #stateDir: string
+  readonly #saved: Saved
 
   /** Call it with the state directory locked. */
   constructor(stateDir: string, isForOtherUsers: boolean) {
-    this.stateDir = stateDir
+    this.#stateDir = stateDir
     this.pipesDir = join(stateDir, 'pipes')
-    const path = join(stateDir, 'agent.json')
-    const earlier: Partial<Memory> = fs.existsSync(path) ? readMemory(path) : {}
+    const path = join(stateDir, SAVED_FILE)
+    const earlier: Partial<Saved> = fs.existsSync(path) ? readSaved(path) : {}
     const tasksDir = isOwnDirectory(earlier.tasksDir)
       ? earlier.tasksDir
       : makeTasksDir(dirname(stateDir), isForOtherUsers)
-    this.#memory = { instance: randomUUID(), ...earlier, tasksDir }
-    this.remember({})
+    this.#saved = { instance: randomUUID(), ...earlier, tasksDir }
+    this.save({})
   }
 
-  get memory(): Readonly<Memory> {
-    return this.#memory
+  get saved(): Readonly<Saved> {
+    return this.#saved
   }
 
-  remember(changes: Partial<Memory>): void {
-    const path = join(this.stateDir, 'agent.json')
-    const json = JSON.stringify(Object.assign(this.#memory, changes))
-    fs.writeFileSync(`${path}.new`, json, { flush: true })
-    fs.renameSync(`${path}.new`, path)
+  save(changes: Partial<Saved>): void {
+    writeAtomically(
+      join(this.#stateDir, SAVED_FILE),
+      JSON.stringify(Object.assign(this.#saved, changes)),
+    )
   }
 
   recordNames(): string[] {
-    return fs.readdirSync(join(this.stateDir, 'records'))
+    return fs.readdirSync(join(this.#stateDir, 'records'))
   }
 
   recordPath(name: string): string {
-    return `${this.stateDir}/records/${name}`
+    return `${this.#stateDir}/records/${name}`
   }
 
   logDir(name: string): string {
-    return `${this.stateDir}/logs/${name}`
+    return `${this.#stateDir}/logs/${name}`
+  }
+
+  outputsPath(name: string): string {
+    return `${this.#stateDir}/outputs/${name}`
   }
 
   taskDir(name: string): string {
-    return `${this.#memory.tasksDir}/${name}`
+    return `${this.#saved.tasksDir}/${name}`
   }
 
   makeTaskDir(name: string, { ids }: Account): void {
@@ -110,8 +116,8 @@ export class WorkDir {
       if (!fs.existsSync(this.recordPath(name))) await removeTree(this.logDir(name))
     }
     // Keeps the cleaners of /var/tmp away from an idle agent's directory.
-    fs.utimesSync(this.#memory.tasksDir, new Date(), new Date())
-    for (const name of await fs.promises.readdir(this.#memory.tasksDir)) {
+    fs.utimesSync(this.#saved.tasksDir, new Date(), new Date())
+    for (const name of await fs.promises.readdir(this.#saved.tasksDir)) {
       const changedAtMs = fs.lstatSync(this.taskDir(name), { throwIfNoEntry: false })?.mtimeMs
       const isOld = Date.now() - (changedAtMs ?? Infinity) > KEEP_FILES_MS
       if (isOld && !fs.existsSync(this.recordPath(name))) await removeTree(this.taskDir(name))
@@ -120,12 +126,12 @@ export class WorkDir {
 
   /** Leaves nothing empty behind outside the work directory. */
   close(): void {
-    const { tasksDir } = this.#memory
+    const { tasksDir } = this.#saved
     if (isOwnDirectory(tasksDir) && fs.readdirSync(tasksDir).length === 0) fs.rmdirSync(tasksDir)
   }
 }
 
-function readMemory(path: string): Memory {
+function readSaved(path: string): Saved {
   try {
     return JSON.parse(fs.readFileSync(path, 'utf8'))
   } catch {

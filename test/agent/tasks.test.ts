@@ -1,5 +1,13 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { AppMaster } from '../../src/client/index.ts'
 import { isRunning, until, useService } from './support.ts'
@@ -35,10 +43,38 @@ describe.concurrent('a task', () => {
       notice: '',
     })
     expect(await lab.run('kill -SEGV $$')).toMatchObject({ exitCode: 139 })
+    expect(await lab.run('kill -40 $$')).toMatchObject({ state: 'failed', exitCode: 168 })
     expect(await lab.run('yes | head -1')).toMatchObject({ stdout: 'y\n', stderr: '' })
     await until(() => readdirSync(`${lab.workDir}/state/records`).length === 0)
     expect(readdirSync(`${lab.workDir}/state/logs`)).toEqual([])
     await until(() => readdirSync(`${lab.workDir}/tasks`).length === 0)
+  })
+
+  test('never writes into the log of a later one, though pipes are reused', async (context) => {
+    const lab = await newLab(context)
+    await lab.agent()
+    const first = await lab.submit('echo $$ >pid; until [ -e go ]; do sleep 0.05; done')
+    // As a process would that had escaped the clean-up.
+    const held = openSync(`/proc/${await lab.read('pid')}/fd/1`, 'w')
+    lab.write('go')
+    await lab.outcome(first)
+    await lab.run('chmod 0 /dev/stdout /dev/stderr')
+    const later = await lab.submit(
+      'echo up >up; until [ -e done ]; do sleep 0.05; done; echo a >/dev/stdout; echo b >/dev/stderr',
+    )
+    await lab.read('up')
+    writeFileSync(held, 'late\n')
+    closeSync(held)
+    lab.write('done')
+    expect(await lab.outcome(later)).toMatchObject({ stdout: 'a\n', stderr: 'b\n' })
+  })
+
+  test('with a relative directory does not depend on where the last one ran', async (context) => {
+    const lab = await newLab(context)
+    await lab.agent()
+    mkdirSync(lab.path('usr'))
+    await lab.run('true')
+    expect(await lab.run('pwd', { launch: { cwd: 'usr' } })).toMatchObject({ stdout: '/usr\n' })
   })
 
   test('that cannot start says why, and does not condemn the node', async (context) => {
