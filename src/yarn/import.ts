@@ -12,9 +12,8 @@ import { noteLeftovers } from './leftovers.ts'
 import { type Note, Notes, refusal } from './notes.ts'
 import { Settings } from './settings.ts'
 import { readSite } from './site.ts'
-import { compact, writeTree } from './write.ts'
-
-export type { YarnFile }
+import { compact } from './values.ts'
+import { writeTree } from './write.ts'
 
 /** Tells YARN's queue files from Heddle's own YAML or JSON, by their content. */
 export function isYarnFile(text: string): boolean {

@@ -1,5 +1,6 @@
+import { suggestion } from '../protocol/suggestion.ts'
 import { type Draft, descend } from './draft.ts'
-import { type Setting, suggestion, type Verdict } from './notes.ts'
+import type { Setting, Verdict } from './notes.ts'
 import {
   CAPACITY_QUEUE_REASONS,
   CAPACITY_REASONS,
@@ -7,10 +8,9 @@ import {
   namesIn,
   SITE_REASONS,
 } from './reasons.ts'
-import type { Settings } from './settings.ts'
+import { CAPACITY, type Settings } from './settings.ts'
 import type { Scheduler } from './site.ts'
 
-export const CAPACITY = 'yarn.scheduler.capacity.'
 const UNKNOWN = 'not a setting that YARN knows'
 /** Bounds the work of suggesting a word, which is done for each unknown key. */
 const MOST_CANDIDATES = 300

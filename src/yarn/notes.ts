@@ -1,4 +1,3 @@
-import { closest, distance } from 'fastest-levenshtein'
 import { Refusal } from '../protocol/problems.ts'
 
 /** Where something stands in a file. What is true of the whole file has no line. */
@@ -53,14 +52,6 @@ export function badValue(setting: Setting, expected: string): Refusal {
 
 export function quote(text: string): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text)
-}
-
-/** `; did you mean …?` if `word` is a slip of the fingers from one of `known`. */
-export function suggestion(word: string, known: readonly string[]): string {
-  if (known.length === 0 || word.length > 200) return ''
-  const best = known.find((one) => one.toLowerCase() === word.toLowerCase()) ?? closest(word, known)
-  const slips = distance(word.toLowerCase(), best.toLowerCase())
-  return slips <= Math.min(4, word.length / 3) ? `; did you mean ${best}?` : ''
 }
 
 /** The notes as lines, gravest first, with each reason given once above its settings. */

@@ -29,6 +29,7 @@ const ADVANCE = 'Heddle has no advance reservations'
 const SIZE_WEIGHT = 'apps of one priority share equally, whatever their size'
 const PREEMPTION = 'Heddle preempts for one ask at a time, and only what lets that ask start'
 const PRIORITY = 'an app has the priority that it is submitted with, 0 by default'
+const REMOVED_WHEN_EMPTY = 'a queue made on demand is removed when it is empty'
 const HADOOP_1 = 'a setting of an older Hadoop'
 
 /** After `yarn.scheduler.capacity.`. */
@@ -49,7 +50,7 @@ export const CAPACITY_REASONS: Reasons = [
   [['lazy-preemption-enabled', 'ordering-policy.priority-utilization.'], 'unneeded', PREEMPTION],
   [['user-metrics.enable'], 'unneeded', 'use is always recorded by user'],
   [['application.fail-fast'], 'unneeded', 'a queue that holds apps cannot be removed'],
-  [['auto-queue-creation-v2.'], 'unneeded', 'a queue made on demand is removed when it is empty'],
+  [['auto-queue-creation-v2.'], 'unneeded', REMOVED_WHEN_EMPTY],
   [
     list('workflow-priority-mappings workflow-priority-mappings-override.enable'),
     'unsupported',
@@ -84,11 +85,7 @@ export const CAPACITY_QUEUE_REASONS: Reasons = [
     'unneeded',
     'guarantees that pass their parent shrink in proportion',
   ],
-  [
-    list('auto-queue-creation-v2.queue-auto-removal.enable'),
-    'unneeded',
-    'a queue made on demand is removed when it is empty',
-  ],
+  [list('auto-queue-creation-v2.queue-auto-removal.enable'), 'unneeded', REMOVED_WHEN_EMPTY],
   [list('multi-node-sorting.policy'), 'unneeded', EVENTS],
   [
     list(`reservable show-reservations-as-queues reservation-move-on-expiry reservation-window

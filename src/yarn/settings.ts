@@ -2,6 +2,9 @@ import type { Property } from './files/properties.ts'
 import { type Notes, refusal, type Setting } from './notes.ts'
 import { readNumber } from './values.ts'
 
+/** What the keys of capacity-scheduler.xml start with. */
+export const CAPACITY = 'yarn.scheduler.capacity.'
+
 // Hadoop's own bound.
 const MOST_SUBSTITUTIONS = 20
 const LONGEST_SUBSTITUTED_VALUE = 2 ** 20

@@ -2,8 +2,7 @@ import type { ClusterConfig } from '../protocol/config.ts'
 import type { ResourcesInput } from '../protocol/scalars.ts'
 import { amounts, toResource, toResources } from './quantities.ts'
 import type { Settings } from './settings.ts'
-import { toDuration } from './values.ts'
-import { compact } from './write.ts'
+import { compact, toDuration } from './values.ts'
 
 export type Scheduler = 'capacity' | 'fair'
 

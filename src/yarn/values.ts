@@ -1,6 +1,9 @@
 import { LIMITS } from '../protocol/limits.ts'
+import { shortQueue } from '../protocol/words.ts'
 import { badValue, type Setting } from './notes.ts'
 
+/** Tools write it for "no limit". */
+export const JAVA_LARGEST_INT = 2 ** 31 - 1
 /** As Java reads a float, but for NaN and the infinities. */
 const NUMBER = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,2})?[fd]?$/i
 
@@ -23,7 +26,12 @@ export function readInteger(setting: Setting): number {
 /** A limit on apps. YARN writes "none" as a negative number or as Java's largest int. */
 export function readCount(setting: Setting | undefined): number | undefined {
   const count = setting ? readInteger(setting) : -1
-  return count >= 0 && count < 2 ** 31 - 1 ? count : undefined
+  return count >= 0 && count < JAVA_LARGEST_INT ? count : undefined
+}
+
+/** A user's own limit on apps, where "none" must still override the limit for all users. */
+export function readUserCount(setting: Setting): { maxRunningApps: number } {
+  return { maxRunningApps: readCount(setting) ?? JAVA_LARGEST_INT + 1 }
 }
 
 export function splitList(text: string): string[] {
@@ -59,11 +67,16 @@ const VARIABLE = /(\{(?:user|group|secondaryGroup|name|queue)\})/
 
 /** A queue's path without `root.`, keeping variables such as `{user}`. */
 export function toPath(path: string): string {
-  return path
-    .replace(/^root\./, '')
+  return shortQueue(path)
     .split(VARIABLE)
     .map((part) => (VARIABLE.test(part) ? part : part.replace(/[^.]+/g, toName)))
     .join('')
     .replace(/\.{2,}/g, '.')
     .replace(/^\.|\.$/g, '')
+}
+
+/** Without its undefined fields; undefined if none is left. */
+export function compact<T extends object>(fields: T): T | undefined {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined)
+  return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined
 }

@@ -2,7 +2,7 @@ import type { QueueConfig } from '../protocol/config.ts'
 import { type Bounds, DEFAULT_POOL, type Draft, type LeafSettings, offspring } from './draft.ts'
 import { refusal } from './notes.ts'
 import { toPortion } from './quantities.ts'
-import { toName } from './values.ts'
+import { compact, toName } from './values.ts'
 
 /** A child cannot undo these, so they rise only if every sibling has the same. */
 const BINDING = new Set(['submit', 'preemptible'])
@@ -34,12 +34,6 @@ function covers(one: unknown, other: unknown): boolean {
   return Object.keys(other ?? {}).every(
     (key) => key !== 'weights' && Object.hasOwn(Object(one), key),
   )
-}
-
-/** Without its undefined fields; undefined if none is left. */
-export function compact<T extends object>(fields: T): T | undefined {
-  const entries = Object.entries(fields).filter(([, value]) => value !== undefined)
-  return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined
 }
 
 function writeBounds(bounds: Bounds | undefined): Pick<QueueConfig, 'guarantee' | 'max'> {

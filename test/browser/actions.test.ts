@@ -116,6 +116,12 @@ test('an edit shows its faults by line, then its difference, and only then appli
   await textOf(page.getByRole('alert')).toContain(`Line ${line}: queues.research.guarantee`)
   await editor.fill(original.replace('25%', '25%\n  oops'))
   await textOf(page.getByRole('alert')).toContain(`Line ${line + 1}: `)
+  await editor.fill(original.replace('guarantee: 25%', 'garantee: 25%'))
+  await textOf(page.getByRole('alert')).toBe(
+    `Line ${line}: queues.research: unknown setting "garantee"; did you mean guarantee?`,
+  )
+  await editor.fill(original.replace('    guarantee: 25%', '\tguarantee: 25%'))
+  await textOf(page.getByRole('alert')).toContain(`Line ${line}: indent with spaces`)
   expect(await apply.isDisabled()).toBe(true)
 
   await editor.fill(original.replace('25%', '30%').replace('adhoc', '007'))

@@ -5,7 +5,7 @@ import * as fc from 'fast-check'
 import { afterAll, expect, test } from 'vitest'
 import { parseConfig } from '../../src/cli/config/parse.ts'
 import { readConfigFile } from '../../src/cli/config/read.ts'
-import { configToYaml } from '../../src/cli/config/yaml.ts'
+import { configToYaml } from '../../src/protocol/config-text/yaml.ts'
 
 const dir = mkdtempSync(join(tmpdir(), 'heddle-config-'))
 afterAll(() => rmSync(dir, { recursive: true }))
@@ -60,9 +60,14 @@ const BOMB = Array.from(
 test.each([
   [
     'queues:\n  a:\n    garantee: 5%',
-    ':3: queues.a.garantee: unknown setting; did you mean "guarantee"?',
+    ':3: queues.a: unknown setting "garantee"; did you mean guarantee?',
   ],
-  ['queues:\n  a:\nweight: 3', ':3: weight: this setting does not belong here'],
+  ['queue:\n  a:', ':1: unknown setting "queue"; did you mean queues?'],
+  ['queues:\n  a:\nweight: 3', ':3: misplaced setting "weight"'],
+  [
+    'timeouts:\n  nod: 1m\n  ap: 1m',
+    ':2: timeouts: unknown setting "nod"; did you mean node?; unknown setting "ap"',
+  ],
   ['queues:\n  __proto__:\n    max: {memory: 4X}', ':3: queues.__proto__.max.memory: expected MiB'],
   ['order: fair\ntimeouts: {node: 30}', ':2: timeouts.node: expected a duration'],
   ['queues:\n  a:\n  a:\n', ':3: "a" was given before'],

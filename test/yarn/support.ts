@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { validateConfig } from '../../src/core/index.ts'
-import { importYarn, type YarnFile } from '../../src/yarn/import.ts'
+import type { YarnFile } from '../../src/yarn/files/xml.ts'
+import { importYarn } from '../../src/yarn/import.ts'
 import { formatNotes } from '../../src/yarn/notes.ts'
 
 export const SAMPLES = join(import.meta.dirname, 'samples')

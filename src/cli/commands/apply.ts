@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { type Change, changesBetween } from '../../protocol/changes.ts'
+import { configToYaml } from '../../protocol/config-text/yaml.ts'
 import { readConfigFile } from '../config/read.ts'
-import { configToYaml } from '../config/yaml.ts'
 import { connect, findCluster } from '../connect.ts'
 import { type CommonOptions, examples, withCommonOptions } from '../options.ts'
 import { counted } from '../output/format.ts'

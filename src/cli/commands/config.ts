@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { configToYaml } from '../config/yaml.ts'
+import { configToYaml } from '../../protocol/config-text/yaml.ts'
 import { connect } from '../connect.ts'
 import { type CommonOptions, examples, withCommonOptions } from '../options.ts'
 import { print, printJson } from '../output/print.ts'

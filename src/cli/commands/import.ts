@@ -1,25 +1,10 @@
 import type { Command } from 'commander'
-import type { ClusterConfig } from '../../protocol/config.ts'
+import { configToYaml } from '../../protocol/config-text/yaml.ts'
 import { LIMITS } from '../../protocol/limits.ts'
-import { importYarn, type YarnFile } from '../../yarn/import.ts'
-import { formatNotes } from '../../yarn/notes.ts'
-import { configToYaml } from '../config/yaml.ts'
+import { convertYarnFile } from '../config/read.ts'
 import { examples, jsonOption } from '../options.ts'
-import { print, printJson, safe, safeLines } from '../output/print.ts'
+import { print, printJson, safeLines } from '../output/print.ts'
 import { readTextFile } from '../text-file.ts'
-
-/** Converts a YARN queue file, and lists on standard error what was not carried over. */
-export async function convertYarnFile(file: YarnFile, sitePath?: string): Promise<ClusterConfig> {
-  const site =
-    sitePath === undefined ? undefined : await readTextFile(sitePath, LIMITS.yarnFileBytes)
-  const { config, notes } = importYarn(file, site)
-  process.stderr.write(
-    formatNotes(notes)
-      .map((line) => `${safe(line)}\n`)
-      .join(''),
-  )
-  return config
-}
 
 export function define(command: Command): void {
   command

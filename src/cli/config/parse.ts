@@ -1,10 +1,10 @@
-import { closest, distance } from 'fastest-levenshtein'
-import { type Document, isMap, isScalar, isSeq, LineCounter, type Pair, type Scalar } from 'yaml'
-import { z } from 'zod'
+import { type Document, isScalar, LineCounter } from 'yaml'
+import type { z } from 'zod'
 import { ClusterConfig } from '../../protocol/config.ts'
+import { faultAt, locate, nameOf } from '../../protocol/config-text/locate.ts'
+import { type Fault, parseSyntax } from '../../protocol/config-text/syntax.ts'
 import { safe } from '../output/print.ts'
 import type { TextFile } from '../text-file.ts'
-import { type Fault, offsetOf, parseSyntax } from './syntax.ts'
 
 type Issue = z.core.$ZodIssue
 
@@ -25,7 +25,7 @@ export function parseConfig({ name, text }: TextFile): ClusterConfig {
     const lines = faults
       .sort((a, b) => a.offset - b.offset)
       .map(({ offset, cause }) => safe(`${name}:${lineCounter.linePos(offset).line}: ${cause}`))
-    return new Error(lines.slice(0, MOST_FAULTS_SHOWN).join('\n'))
+    return new Error(lines.join('\n'))
   }
   const { document, fault } = parseSyntax(text, lineCounter)
   if (fault) throw errorOf([fault])
@@ -43,39 +43,8 @@ export function parseConfig({ name, text }: TextFile): ClusterConfig {
   const second = ClusterConfig.safeParse(document.toJS())
   if (second.success) return second.data
   throw errorOf(
-    second.error.issues.slice(0, MOST_FAULTS_SHOWN).flatMap((issue) => faultsOf(document, issue)),
+    second.error.issues.slice(0, MOST_FAULTS_SHOWN).map((issue) => faultOf(document, issue)),
   )
-}
-
-/** The deepest key and value that the file has along a path. */
-function locate(document: Document, path: PropertyKey[]): { key?: unknown; value: unknown } {
-  let found: { key?: unknown; value: unknown } = { value: document.contents }
-  for (const name of path.map(nameOf)) {
-    const next = isSeq(found.value)
-      ? { value: found.value.items[Number(name)] }
-      : pairOf(found.value, name)
-    if (!next) break
-    found = next
-  }
-  return found
-}
-
-/** Looks in what the block merges with `<<` too. */
-function pairOf(block: unknown, name: string): Pair | undefined {
-  if (!isMap(block)) return undefined
-  return (
-    block.items.find(({ key }) => (key as Scalar).value === name) ??
-    block.items
-      .filter(({ key }) => (key as Scalar).source === '<<')
-      .flatMap(({ value }) => (isSeq(value) ? value.items : [value]))
-      .map((merged) => pairOf(merged, name))
-      .find(Boolean)
-  )
-}
-
-/** The schema marks `__proto__` with a zero-width space while it checks it. */
-function nameOf(step: PropertyKey): string {
-  return String(step).replace(/^(__proto__)\u200b$/, '$1')
 }
 
 /** YAML guesses types, and the schema knows them: a user `007` is text, and `no` is false. */
@@ -90,32 +59,9 @@ function rereadScalar(document: Document, issue: Issue): void {
   if (issue.expected === 'number' && /^\d+(\.\d+)?$/.test(word)) node.value = Number(word)
 }
 
-function faultsOf(document: Document, issue: Issue): Fault[] {
-  const faultAt = (path: PropertyKey[], cause: string): Fault => {
-    const { key, value } = locate(document, path)
-    const where = path.length > 0 ? `${path.map(nameOf).join('.')}: ` : ''
-    return { offset: offsetOf(key ?? value), cause: where + cause }
-  }
-  if (issue.code === 'unrecognized_keys') {
-    return issue.keys
-      .slice(0, MOST_FAULTS_SHOWN)
-      .map((key) => faultAt([...issue.path, key], describeUnknown(key)))
-  }
-  const cause = issue.message
-    .replace(/^Invalid (input|option): /, '')
-    .replace(/^expected (object|record)/, 'expected a block of "name: value" lines')
-    .replace('received null', 'found nothing')
-  return [faultAt(issue.path, cause)]
-}
-
-function describeUnknown(key: string): string {
-  const settings: string[] = []
-  z.toJSONSchema(ClusterConfig, {
-    unrepresentable: 'any',
-    override: ({ jsonSchema }) => void settings.push(...Object.keys(jsonSchema.properties ?? {})),
-  })
-  if (settings.includes(key)) return 'this setting does not belong here; check its indentation'
-  const nearest = closest(key, settings)
-  const isNear = distance(key.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, key.length / 4)
-  return isNear ? `unknown setting; did you mean "${nearest}"?` : 'unknown setting'
+function faultOf(document: Document, issue: Issue): Fault {
+  const { path, message } = issue
+  const unknown = issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : []
+  const where = path.length > 0 ? `${path.map(nameOf).join('.')}: ` : ''
+  return faultAt(document, [...path, ...unknown], where + message)
 }

@@ -1,9 +1,10 @@
 import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
-import { stringify } from 'yaml'
 import type { ClusterConfig } from '../../client/index.ts'
 import { type Change, changesBetween } from '../../protocol/changes.ts'
-import { plural, sentence } from '../format.ts'
+import { configToYaml } from '../../protocol/config-text/yaml.ts'
+import { counted } from '../../protocol/words.ts'
+import { sentence } from '../format.ts'
 import { Card, Loaded, Notice, PageHead } from '../parts/basics.tsx'
 import { usePoll, useSettled } from '../poll.ts'
 import { useSession } from '../session.ts'
@@ -24,10 +25,6 @@ interface Draft {
   base: ClusterConfig
 }
 
-function toYaml(value: unknown): string {
-  return stringify(value, { aliasDuplicateObjects: false, lineWidth: 0 })
-}
-
 export function Config(): JSX.Element {
   const { identity } = useSession()
   const polled = usePoll((client) => client.getCluster(), [])
@@ -40,7 +37,7 @@ export function Config(): JSX.Element {
             <Editor config={config} onStale={polled.refresh} />
           ) : (
             <Card title="In force" aside={<span class="muted">Only an admin may change it</span>}>
-              <pre class="log">{toYaml(config)}</pre>
+              <pre class="log">{configToYaml(config)}</pre>
             </Card>
           )
         }
@@ -59,7 +56,7 @@ function Editor({ config, onStale }: { config: ClusterConfig; onStale(): void })
     setDraft(next)
     setOutcome(undefined)
   }
-  const text = draft?.text ?? toYaml(config)
+  const text = draft?.text ?? configToYaml(config)
   const verdict = useVerdict(draft?.text)
   const changes = verdict?.config ? changesBetween(config, verdict.config) : []
   const isReady = verdict?.text === text && changes.length > 0
@@ -70,7 +67,7 @@ function Editor({ config, onStale }: { config: ClusterConfig; onStale(): void })
     onStale()
     if (isStale) throw new Error('nothing was applied: look at the changes again')
     edit(undefined)
-    setOutcome(<Notice tone="good">Applied {plural(changes.length, 'change')}.</Notice>)
+    setOutcome(<Notice tone="good">Applied {counted(changes.length, 'change')}.</Notice>)
   }
   const fail = ({ message }: Error): void =>
     setOutcome(<Notice tone="bad">{sentence(message)}</Notice>)
@@ -90,9 +87,9 @@ function Editor({ config, onStale }: { config: ClusterConfig; onStale(): void })
             Someone changed the configuration while you edited. Applying replaces theirs, as shown.
           </Notice>
         )}
-        {verdict?.faults.map(({ message, line }) => (
-          <Notice key={message} tone="bad">
-            {line ? `Line ${line}: ${message}` : sentence(message)}
+        {verdict?.faults.map(({ cause, line }) => (
+          <Notice key={cause} tone="bad">
+            {line ? `Line ${line}: ${cause}` : sentence(cause)}
           </Notice>
         ))}
         {changes.length > 0 && <Changes changes={changes} />}
@@ -181,8 +178,8 @@ function Changes({ changes }: { changes: Change[] }): JSX.Element {
       {changes.map(({ path, before, after }) => (
         <li key={path}>
           <code>{path}</code>
-          {before !== undefined && <del>{toYaml(before)}</del>}
-          {after !== undefined && <ins>{toYaml(after)}</ins>}
+          {before !== undefined && <del>{configToYaml(before)}</del>}
+          {after !== undefined && <ins>{configToYaml(after)}</ins>}
         </li>
       ))}
     </ul>

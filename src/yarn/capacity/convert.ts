@@ -1,12 +1,10 @@
 import type { ClusterConfig } from '../../protocol/config.ts'
 import { carryAcls } from '../acl.ts'
 import { DEFAULT_POOL, type Draft, descend } from '../draft.ts'
-import { CAPACITY } from '../leftovers.ts'
 import { badValue } from '../notes.ts'
-import type { Settings } from '../settings.ts'
+import { CAPACITY, type Settings } from '../settings.ts'
 import type { Site } from '../site.ts'
-import { readCount, toDuration, toName } from '../values.ts'
-import { compact } from '../write.ts'
+import { compact, readCount, readUserCount, toDuration, toName } from '../values.ts'
 import { readPlacement } from './mappings.ts'
 import { readQueue, readUserWeights } from './queue.ts'
 import { shareRoot } from './shares.ts'
@@ -82,7 +80,7 @@ function readAppsPerUser(
   const users = settings.keys().flatMap((key) => {
     const user = /^yarn\.scheduler\.capacity\.user\.(.+)\.max-parallel-apps$/.exec(key)?.[1]
     const setting = user && settings.take(key.slice(CAPACITY.length), [CAPACITY])
-    return setting ? [[user, { maxRunningApps: readCount(setting) ?? 2 ** 31 }]] : []
+    return setting ? [[user, readUserCount(setting)]] : []
   })
   return {
     maxRunningAppsPerUser: readCount(settings.take('user.max-parallel-apps', [CAPACITY])),

@@ -1,11 +1,11 @@
 import { z } from 'zod'
 import type { PlacementRule } from '../../protocol/config.ts'
 import { describeIssues } from '../../protocol/problems.ts'
+import { suggestion } from '../../protocol/suggestion.ts'
 import { type Draft, descend, isLeaf } from '../draft.ts'
-import { CAPACITY } from '../leftovers.ts'
-import { badValue, quote, refusal, type Setting, suggestion } from '../notes.ts'
-import { splitList, toPath } from '../values.ts'
-import { compact } from '../write.ts'
+import { badValue, quote, refusal, type Setting } from '../notes.ts'
+import { CAPACITY } from '../settings.ts'
+import { compact, splitList, toPath } from '../values.ts'
 import type { CapacityTree } from './tree.ts'
 
 const TARGETS = {
@@ -26,6 +26,11 @@ const VARIABLES: Record<string, string> = {
   '%primary_group': '{group}',
   '%secondary_group': '{secondaryGroup}',
 }
+
+const LEGACY_TYPES = new Map<string | undefined, 'user' | 'group'>([
+  ['u', 'user'],
+  ['g', 'group'],
+])
 
 const JsonRule = z.strictObject({
   type: z.enum(['user', 'group', 'application']),
@@ -56,13 +61,7 @@ function readLegacyMappings(setting: Setting | undefined, isByName: boolean): Ma
   return splitList(setting.value).map((text) => {
     const parts = text.split(':').map((part) => part.trim())
     const [kind, who, target] = isByName ? ['name', ...parts] : parts
-    const type = isByName
-      ? 'application'
-      : kind === 'u'
-        ? 'user'
-        : kind === 'g'
-          ? 'group'
-          : undefined
+    const type = isByName ? 'application' : LEGACY_TYPES.get(kind)
     if (!type || !who || !target || parts.length !== (isByName ? 2 : 3)) {
       throw badValue(
         { ...setting, value: text },

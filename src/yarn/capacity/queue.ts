@@ -1,11 +1,10 @@
 import type { QueueConfig } from '../../protocol/config.ts'
 import { ancestry, type Draft, isLeaf, nearest } from '../draft.ts'
-import { CAPACITY } from '../leftovers.ts'
 import { badValue, type Setting } from '../notes.ts'
 import { amounts, readPairs, toResources } from '../quantities.ts'
+import { CAPACITY } from '../settings.ts'
 import type { Site } from '../site.ts'
-import { readCount, readNumber, toDuration, toName, toPercent } from '../values.ts'
-import { compact } from '../write.ts'
+import { compact, readCount, readNumber, toDuration, toName, toPercent } from '../values.ts'
 import type { CapacityTree } from './tree.ts'
 
 const DEFAULT_MAX_APPLICATIONS = 10_000
@@ -50,8 +49,7 @@ export function readQueue(
   queue.own.maxRunningApps = readMaxRunningApps(tree, queue)
   const order = readOrder(tree, queue)
   if (!isLeaf(queue)) return
-  const isFlexible =
-    tree.isTemplate(queue) && queue.parent !== undefined && tree.flexible.has(queue.parent)
+  const isFlexible = tree.isFlexibleTemplate(queue)
   // Queues made on demand have looser defaults of their own.
   const withDefault = isFlexible ? prefixes : [...prefixes, CAPACITY]
   const masters =

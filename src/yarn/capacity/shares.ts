@@ -1,21 +1,22 @@
 import { boundsOf, DEFAULT_POOL, type Draft, offspring } from '../draft.ts'
-import { CAPACITY } from '../leftovers.ts'
 import { badValue, type Notes, refusal, type Setting } from '../notes.ts'
 import { OTHERS, type Quantity, quantityOf, readPairs, type Vector } from '../quantities.ts'
+import { CAPACITY } from '../settings.ts'
 import { toNumber, trimDigits } from '../values.ts'
 import type { CapacityTree } from './tree.ts'
 
 /** How far from 100 YARN lets siblings' percentages add up. */
 const SUM_TOLERANCE = 0.05
 
-export interface Sharing {
+interface Sharing {
   tree: CapacityTree
   pool: string
   isMemoryOnly: boolean
   isLegacy: boolean
 }
 
-interface Claim {
+/** A queue among its siblings, with its capacity as the file gives it. */
+interface Sibling {
   queue: Draft
   setting: Setting | undefined
   capacity: Vector
@@ -64,15 +65,17 @@ function readMax(sharing: Sharing, queue: Draft): Vector {
 }
 
 /** The rules of YARN's legacy queue mode. */
-function checkSiblings(sharing: Sharing, parent: Draft, claims: Claim[]): void {
-  const set = claims.filter(({ capacity }) => [...capacity.values()].some(({ value }) => value > 0))
+function checkSiblings(sharing: Sharing, parent: Draft, siblings: Sibling[]): void {
+  const set = siblings.filter(({ capacity }) =>
+    [...capacity.values()].some(({ value }) => value > 0),
+  )
   const units = new Set(
     set.flatMap(({ capacity }) => [...capacity.values()].map(({ unit }) => unit)),
   )
-  const place = set.at(-1)?.setting ?? claims[0]?.queue ?? parent
+  const place = set.at(-1)?.setting ?? siblings[0]?.queue ?? parent
   const label = sharing.pool === DEFAULT_POOL ? '' : ` for the label ${sharing.pool}`
   const subject = `the capacities of ${parent.key}'s children${label}`
-  const listing = claims
+  const listing = siblings
     .slice(0, 20)
     .map(({ queue, setting }) => `${queue.name} ${setting?.value.trim() ?? 'not set'}`)
     .join(', ')
@@ -91,7 +94,7 @@ function checkSiblings(sharing: Sharing, parent: Draft, claims: Claim[]): void {
     (total, one) => total + (quantityOf(one.capacity, 'memory')?.value ?? 0),
     0,
   )
-  if (claims.length === 0 || Math.abs(sum - 100) <= SUM_TOLERANCE) return
+  if (siblings.length === 0 || Math.abs(sum - 100) <= SUM_TOLERANCE) return
   throw refusal(place, `${subject} add up to ${trimDigits(sum)}, not 100 (${listing})`)
 }
 
@@ -100,9 +103,9 @@ function hasGuarantee(queue: Draft, pool: string): boolean {
 }
 
 /** Amounts stand. Percentages are served in order, and weights split what they leave. */
-function divide(claims: Claim[], resource: string): (Quantity | undefined)[] {
+function divide(siblings: Sibling[], resource: string): (Quantity | undefined)[] {
   let leftPercent = 100
-  const served = claims.map(({ capacity }) => {
+  const served = siblings.map(({ capacity }) => {
     const quantity = quantityOf(capacity, resource)
     if (quantity?.unit !== 'percent') return quantity && { ...quantity }
     const value = Math.min(quantity.value, leftPercent)
@@ -118,8 +121,8 @@ function divide(claims: Claim[], resource: string): (Quantity | undefined)[] {
 }
 
 /** Whether some claim an amount of the resource, and others a part of what is left. */
-function isMixed(claims: Claim[], resource: string): boolean {
-  const set = claims
+function isMixed(siblings: Sibling[], resource: string): boolean {
+  const set = siblings
     .flatMap(({ capacity }) => quantityOf(capacity, resource) ?? [])
     .filter(({ value }) => value > 0)
   return set.some(({ unit }) => unit === 'amount') && set.some(({ unit }) => unit !== 'amount')
@@ -128,14 +131,14 @@ function isMixed(claims: Claim[], resource: string): boolean {
 /** YARN lends idle room in proportion to guarantees, which Heddle does by weight. */
 function setWeights(
   parent: Draft,
-  claims: Claim[],
-  template: Claim | undefined,
+  siblings: Sibling[],
+  template: Sibling | undefined,
   notes: Notes,
 ): void {
-  const all = template ? [...claims, template] : claims
+  const all = template ? [...siblings, template] : siblings
   const written = all.map(({ capacity }) => quantityOf(capacity, 'memory'))
   const isByWeight = written.every((one) => one?.unit !== 'percent' || one.value === 0)
-  const shares = isByWeight ? written : [...divide(claims, 'memory'), written[claims.length]]
+  const shares = isByWeight ? written : [...divide(siblings, 'memory'), written[siblings.length]]
   const parts = shares.flatMap((one) => (one && one.unit !== 'amount' ? [one.value] : []))
   // An amount and a percentage cannot be compared before the cluster's size is known.
   const mean = isMixed(all, 'memory') ? parts.reduce((a, b) => a + b) / parts.length : undefined
@@ -154,15 +157,10 @@ function setWeights(
   for (const [index, queue] of offspring(parent).entries()) queue.own.weight = weights[index]
 }
 
-function readClaim(sharing: Sharing, queue: Draft): Claim {
+function readSibling(sharing: Sharing, queue: Draft): Sibling {
   const setting = take(sharing, queue, 'capacity')
-  const isFlexible =
-    sharing.tree.isTemplate(queue) && queue.parent && sharing.tree.flexible.has(queue.parent)
-  return {
-    queue,
-    setting,
-    capacity: isFlexible && !setting ? uniform('weight', 1) : readCapacity(setting),
-  }
+  const isByWeight = !setting && sharing.tree.isFlexibleTemplate(queue)
+  return { queue, setting, capacity: isByWeight ? uniform('weight', 1) : readCapacity(setting) }
 }
 
 const BY_WEIGHT =
@@ -170,17 +168,20 @@ const BY_WEIGHT =
   'in or below them, nor a user-limit-factor of one'
 
 /** Sets the guarantee, maximum and weight of every queue below `parent`, in one pool. */
-export function shareAmongChildren(sharing: Sharing, parent: Draft, isGuaranteed = true): void {
+function shareAmongChildren(sharing: Sharing, parent: Draft, isGuaranteed = true): void {
   const { tree, pool, isMemoryOnly } = sharing
-  const claims = parent.children.map((queue) => readClaim(sharing, queue))
-  const template = parent.template && readClaim(sharing, parent.template)
-  const all = template ? [...claims, template] : claims
-  if (sharing.isLegacy) checkSiblings(sharing, parent, claims)
-  if (pool === DEFAULT_POOL) setWeights(parent, claims, template, tree.settings.notes)
+  const siblings = parent.children.map((queue) => readSibling(sharing, queue))
+  const template = parent.template && readSibling(sharing, parent.template)
+  const all = template ? [...siblings, template] : siblings
+  if (sharing.isLegacy) checkSiblings(sharing, parent, siblings)
+  if (pool === DEFAULT_POOL) setWeights(parent, siblings, template, tree.settings.notes)
   const named = all.flatMap(({ capacity }) => [...capacity.keys()])
   for (const resource of isMemoryOnly ? ['memory'] : new Set(['memory', 'cpu', ...named])) {
-    if (isMixed(claims, resource)) parent.own.absoluteFirst = true
-    const shares = [...divide(claims, resource), ...(template ? divide([template], resource) : [])]
+    if (isMixed(siblings, resource)) parent.own.absoluteFirst = true
+    const shares = [
+      ...divide(siblings, resource),
+      ...(template ? divide([template], resource) : []),
+    ]
     for (const [index, { queue, capacity }] of all.entries()) {
       const share = shares[index]
       const floats = template && quantityOf(capacity, resource)?.unit === 'weight'

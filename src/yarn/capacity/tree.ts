@@ -1,8 +1,7 @@
 import { LIMITS } from '../../protocol/limits.ts'
 import { addChild, checkQueueCount, type Draft, nearest, newDraft } from '../draft.ts'
-import { CAPACITY } from '../leftovers.ts'
 import { badValue, refusal } from '../notes.ts'
-import type { Settings } from '../settings.ts'
+import { CAPACITY, type Settings } from '../settings.ts'
 import { splitList } from '../values.ts'
 
 const FLEXIBLE = 'auto-queue-creation-v2'
@@ -12,7 +11,7 @@ export class CapacityTree {
   readonly root: Draft
   readonly settings: Settings
   /** Parents whose children come and go, and share by weight. */
-  readonly flexible = new Set<Draft>()
+  readonly #flexible = new Set<Draft>()
   readonly #prefixes = new Map<Draft, string[]>()
   #count = 0
 
@@ -25,7 +24,7 @@ export class CapacityTree {
     throw refusal(
       first,
       `${CAPACITY}root.queues is not set, so there are no queues; ` +
-        'if this file adds to another, import the two as one',
+        'give a yarn-site.xml as --site, and import a file that adds to another as one with it',
     )
   }
 
@@ -35,6 +34,10 @@ export class CapacityTree {
 
   isTemplate(queue: Draft): boolean {
     return this.#prefixes.has(queue)
+  }
+
+  isFlexibleTemplate(queue: Draft): boolean {
+    return this.isTemplate(queue) && this.#flexible.has(queue.parent as Draft)
   }
 
   /** The labels that a queue names, itself or through the nearest queue above it. */
@@ -78,10 +81,10 @@ export class CapacityTree {
 
   /** Lets a flexible parent make parents too, as `a.%primary_group.%user` needs. */
   deepenTemplate(parent: Draft): void {
-    if (!this.flexible.has(parent) || parent.template?.template) return
+    if (!this.#flexible.has(parent) || parent.template?.template) return
     const middle = this.#addTemplate(parent, flexiblePrefixes(parent.key, 'parent-template'))
     this.#addTemplate(middle, flexiblePrefixes(middle.key, 'leaf-template'))
-    this.flexible.add(middle)
+    this.#flexible.add(middle)
   }
 
   #grow(queue: Draft): void {
@@ -94,7 +97,7 @@ export class CapacityTree {
     }
     const isManaged = settings.flag('auto-create-child-queue.enabled', prefixes)
     if (settings.flag(`${FLEXIBLE}.enabled`, prefixes)) {
-      this.flexible.add(queue)
+      this.#flexible.add(queue)
       this.#addTemplate(queue, flexiblePrefixes(queue.key, 'leaf-template'))
       const depth = settings.number(`${FLEXIBLE}.maximum-queue-depth`, [...prefixes, CAPACITY]) ?? 2
       const parentPrefix = `${prefixes[0]}${FLEXIBLE}.parent-template.`

@@ -16,8 +16,16 @@ import { badValue, type Notes, refusal } from '../notes.ts'
 import { toResources } from '../quantities.ts'
 import type { Settings } from '../settings.ts'
 import type { Site } from '../site.ts'
-import { readCount, readInteger, readNumber, toDuration, toPercent } from '../values.ts'
-import { compact } from '../write.ts'
+import {
+  compact,
+  JAVA_LARGEST_INT,
+  readCount,
+  readInteger,
+  readNumber,
+  readUserCount,
+  toDuration,
+  toPercent,
+} from '../values.ts'
 import { Fields } from './elements.ts'
 import { readPlacement } from './placement.ts'
 import {
@@ -199,7 +207,7 @@ function readPreemption(
         )
     }
   }
-  const seconds = timeouts.map(readInteger).filter((one) => one >= 0 && one < 2 ** 31 - 1)
+  const seconds = timeouts.map(readInteger).filter((one) => one >= 0 && one < JAVA_LARGEST_INT)
   if (seconds.length === 0) return { preemptionMode: 'off' }
   if (forMinimum && new Set(seconds).size > 1) {
     notes.add(forMinimum, 'changed', 'a queue has one preemption timeout, the shorter of the two')
@@ -216,7 +224,7 @@ function readUsers({ top, notes }: Allocations): ClusterConfig['users'] {
     const name = nameOf(element)
     if (name === '') throw refusal(element, '<user> has no name')
     const limit = new Fields('user', element.children, `user ${name}`, notes).one('maxRunningApps')
-    return limit ? [[name, { maxRunningApps: readCount(limit) ?? 2 ** 31 }]] : []
+    return limit ? [[name, readUserCount(limit)]] : []
   })
   return compact(Object.fromEntries(users))
 }

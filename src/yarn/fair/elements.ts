@@ -1,5 +1,6 @@
+import { suggestion } from '../../protocol/suggestion.ts'
 import type { Element } from '../files/xml.ts'
-import { type Notes, suggestion } from '../notes.ts'
+import type { Notes } from '../notes.ts'
 import { FAIR_REASONS, findVerdict } from '../reasons.ts'
 
 const TAGS = {

@@ -1,10 +1,11 @@
 import type { PlacementRule } from '../../protocol/config.ts'
+import { suggestion } from '../../protocol/suggestion.ts'
+import { shortQueue } from '../../protocol/words.ts'
 import { addChild, type Draft, descend, newDraft } from '../draft.ts'
 import type { Element } from '../files/xml.ts'
-import { type Notes, quote, refusal, suggestion } from '../notes.ts'
+import { type Notes, quote, refusal } from '../notes.ts'
 import type { Settings } from '../settings.ts'
-import { toPath } from '../values.ts'
-import { compact } from '../write.ts'
+import { compact, toPath } from '../values.ts'
 
 const TARGETS = new Map([
   ['specified', '{queue}'],
@@ -18,6 +19,8 @@ const RULE_NAMES = [...TARGETS.keys(), 'nestedUserQueue', 'default', 'reject']
 interface Rule {
   path: string | undefined
   create: boolean
+  /** In a nested rule whose inner rule may not make the parent. */
+  mustFindParent?: boolean
   source?: Element
 }
 
@@ -33,19 +36,13 @@ function readRule(element: Element, notes: Notes): Rule {
     )
   }
   if (name === 'reject') return { path: undefined, create, source }
-  if (name === 'default')
-    return { path: (queue?.trim() || 'default').replace(/^root\./, ''), create, source }
+  if (name === 'default') return { path: shortQueue(queue?.trim() || 'default'), create, source }
   if (name === 'nestedUserQueue') {
     const inner = element.children.at(-1)
     const parent = inner && readRule(inner, notes)
     if (!parent?.path)
       throw refusal(element, 'nestedUserQueue needs a rule inside it that gives the parent queue')
-    // The parent must exist already if its own rule may not make it.
-    return {
-      path: `${parent.path}.{user}`,
-      create,
-      source: { ...source, value: `${parent.create}` },
-    }
+    return { path: `${parent.path}.{user}`, create, mustFindParent: !parent.create, source }
   }
   const path = TARGETS.get(name)
   if (path) return { path, create: create && name !== 'secondaryGroupExistingQueue', source }
@@ -84,12 +81,13 @@ function addTemplate(parent: Draft): Draft {
 }
 
 /** Adds the queues and templates that a rule may need. False if it can never place an app. */
-function provideFor(root: Draft, { path = '', create, source }: Rule, notes: Notes): boolean {
+function provideFor(root: Draft, rule: Rule, notes: Notes): boolean {
+  const { path = '', create, mustFindParent, source } = rule
   const parts = path.split('.')
   let parents = [root]
   for (const [index, part] of parts.entries()) {
     const isLast = index === parts.length - 1
-    const mayMake = create && (isLast || source?.value !== 'false')
+    const mayMake = create && (isLast || !mustFindParent)
     if (part === '{queue}') {
       parents = descend(root).filter(
         (one) => one === root || one.children.length > 0 || one.template,

@@ -2,7 +2,7 @@ import { formatQuantity } from '../../protocol/units.ts'
 import { boundsOf, DEFAULT_POOL, type Draft, offspring } from '../draft.ts'
 import { badValue, type Notes, type Setting } from '../notes.ts'
 import { amounts, OTHERS, quantityOf, readPairs, type Vector } from '../quantities.ts'
-import { toNumber } from '../values.ts'
+import { JAVA_LARGEST_INT, toNumber } from '../values.ts'
 
 const EXPECTED = '"2048 mb, 2 vcores", "memory-mb=2048, vcores=2" or "30% memory, 70% cpu"'
 
@@ -24,8 +24,7 @@ export function readResources(setting: Setting): Vector {
   const isSound = [...vector.values()].every(({ unit, value }) => unit !== 'weight' && value >= 0)
   // "10,240 mb" would be read as 240.
   if (!isSound || /\d,\d/.test(text)) throw badValue(setting, EXPECTED)
-  // Tools write Java's largest int for "no limit".
-  return new Map([...vector].filter(([, { value }]) => value < 2 ** 31 - 1))
+  return new Map([...vector].filter(([, { value }]) => value < JAVA_LARGEST_INT))
 }
 
 export function readMinimum(setting: Setting, isMemoryOnly: boolean, notes: Notes): Vector {

@@ -1,5 +1,6 @@
 import { parse, type ValueNode } from '@humanwhocodes/momoa'
-import { type Notes, type Place, quote, refusal, type Setting, suggestion } from '../notes.ts'
+import { suggestion } from '../../protocol/suggestion.ts'
+import { type Notes, type Place, quote, refusal, type Setting } from '../notes.ts'
 import type { Element, YarnFile } from './xml.ts'
 
 export interface Property extends Setting {

@@ -11,7 +11,7 @@ import {
   visit,
   type YAMLMap,
 } from 'yaml'
-import { LIMITS } from '../../protocol/limits.ts'
+import { LIMITS } from '../limits.ts'
 
 export interface Fault {
   offset: number
