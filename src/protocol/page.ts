@@ -23,16 +23,18 @@ export class Page<Item> {
   }
 }
 
-/** The first page of `rows`, which start after the query's cursor. */
+/** The first page of the rows that pass `keep`. Those up to the query's cursor must not be among them. */
 export function pageOf<Row, Item>(
   rows: Iterable<Row>,
   { limit }: PageQuery,
   describe: (row: Row) => Item,
   cursorOf: (row: Row) => string | number,
+  keep?: (row: Row) => boolean,
 ): List<Item> {
   const page = new Page<Item>(limit)
   let last: Row | undefined
   for (const row of rows) {
+    if (keep && !keep(row)) continue
     if (page.isFull) return { items: page.items, next: String(cursorOf(last as Row)) }
     page.add(describe(row))
     last = row

@@ -60,6 +60,8 @@ export type TenantCredential = z.infer<typeof TenantCredential>
 export const TenantView = z
   .object({
     name: z.string(),
+    /** Never reused. The service's log names a tenant by it. */
+    id: z.string(),
     /** `deleting` shows only if a deletion was cut short; it goes on by itself. */
     state: z.enum(['active', 'suspended', 'deleting']),
     quotas: Quotas,

@@ -1,6 +1,6 @@
 import type { ClusterObject } from '../objects/cluster/object.ts'
 import type { Input, OperationName, Output } from '../objects/cluster/operations/index.ts'
-import { openAnswer } from '../protocol/answer.ts'
+import { type Answer, openAnswer } from '../protocol/answer.ts'
 import { objectName } from '../protocol/tokens.ts'
 import { jsonResponse } from './responses.ts'
 import type { AppContext } from './route.ts'
@@ -42,4 +42,10 @@ export async function relay<Name extends OperationName>(
   ...[input, status]: InputList<Name>
 ): Promise<Response> {
   return jsonResponse(c, await operate(c, name, input), status)
+}
+
+/** Passes on what the cluster's object sends as a stream. */
+export function streamResponse(answer: ReadableStream | Answer, type: string): Response {
+  const body = typeof answer === 'string' ? openAnswer(answer) : answer
+  return new Response(body, { headers: { 'Content-Type': type } })
 }

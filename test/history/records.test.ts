@@ -150,6 +150,7 @@ test('past work lists what was never granted: withdrawn, ended with its app, or 
   rig.ask(quitter, 'w', 5, { cpu: 1 })
   rig.pass(MINUTE)
   rig.ask(waiter, 'wide', 2, { cpu: 8 }, { gang: true })
+  rig.allocate(quitter, { asks: [{ id: 'w', count: 4 }] })
   rig.compact()
   rig.pass(MINUTE)
   rig.finish(quitter)
@@ -159,14 +160,16 @@ test('past work lists what was never granted: withdrawn, ended with its app, or 
   const ungranted = WorkRecord.array()
     .parse(records)
     .filter((record) => 'count' in record)
-  expect(records).toHaveLength(4)
+  expect(records).toHaveLength(5)
   expect(ungranted).toMatchObject([
-    { app: quitter, ask: 'w', count: 3, resources: { cpu: 1 }, askedAt: START, endedAt: rig.nowMs },
+    { app: quitter, ask: 'w', count: 1, askedAt: START, endedAt: START + MINUTE },
+    { app: quitter, ask: 'w', count: 2, resources: { cpu: 1 }, askedAt: START, endedAt: rig.nowMs },
     { app: waiter, ask: 'wide', count: 2, gang: true, askedAt: START + MINUTE },
   ])
-  expect(ungranted[1]).not.toHaveProperty('endedAt')
+  expect(ungranted[2]).not.toHaveProperty('endedAt')
   expect(rig.history.events({ type: 'withdrawn' }).items).toMatchObject([
-    { app: quitter, ask: 'w', count: 3, waitedMs: 2 * MINUTE, container: undefined },
+    { app: quitter, ask: 'w', count: 1, waitedMs: MINUTE },
+    { app: quitter, ask: 'w', count: 2, waitedMs: 2 * MINUTE, container: undefined },
   ])
 })
 

@@ -81,3 +81,34 @@ test.each(CALLS)(
     await admin.ok(...callOf(LIMITS[limit]))
   },
 )
+
+// One character beyond Latin-1 doubles the bytes of a whole reply on its way between objects.
+const wide = (index) => `ő${index}`.padEnd(LIMITS.idLength, 'x')
+
+test('a list of large items comes in shorter pages, and a reply too long to page is refused', async () => {
+  const admin = await service.tenant()
+  const devices = names(LIMITS.devicesPerNode).map(wide)
+  const nodes = names(12).map((id) => ({ id, resources: { gpu: devices.length }, devices }))
+  await admin.ok('POST', `${MAIN}/nodes`, { nodes })
+  const first = await admin.ok('GET', `${MAIN}/nodes`)
+  const second = await admin.ok('GET', `${MAIN}/nodes?cursor=${first.next}`)
+  expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(names(12))
+
+  await admin.submit()
+  const labels = keyed(LIMITS.labels, names(LIMITS.labels).map(wide))
+  for (let seq = 1; seq <= 15; seq++) {
+    const asks = [{ id: `a${seq}`, resources: { cpu: seq }, labels }]
+    await admin.ok(...allocate({ seq, asks }))
+  }
+  expect(await admin.verdict('GET', `${MAIN}/demand`)).toBe('413 tooLarge')
+})
+
+test('metrics come whole, though they pass what one reply could hold', async () => {
+  const long = 'q'.repeat(LIMITS.idLength)
+  const config = { queues: { [long]: { queues: { [long]: { queues: keyed(3000, {}) } } } } }
+  const admin = await service.tenant({}, config)
+  await admin.register('n1')
+  const { text } = await admin.send('GET', `${MAIN}/metrics`)
+  expect(text.length).toBeGreaterThan(2 ** 25)
+  expect(text.match(/^heddle_queue_rollbacks_total.* 0\n/gm)).toHaveLength(3000)
+})

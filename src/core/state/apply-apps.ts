@@ -182,6 +182,10 @@ export function applyAskFact(cluster: Cluster, fact: AskFact): void {
   const ask = mustGet(cluster.asks, fact[1])
   switch (fact[0]) {
     case 'askChanged':
+      if (fact[2] < ask.count) {
+        const count = Math.min(ask.pending, ask.count - fact[2])
+        cluster.observer?.askWithdrawn?.(ask, count, cluster.nowMs)
+      }
       if (ask.pending === 0) ask.pendingSinceMs = ask.progressAtMs = cluster.nowMs
       ask.count = fact[2]
       if (ask.priority !== fact[3]) setPriority(cluster, ask, fact[3])

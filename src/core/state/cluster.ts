@@ -23,6 +23,8 @@ export interface Observer {
     atMs: number,
     fromQueuePath: string,
   ): void
+  /** The ask's `count` was lowered, and so it waits for this many containers fewer. */
+  askWithdrawn?(ask: Ask, count: number, atMs: number): void
   /** The app leaves memory, and this is its last view. */
   appRemoved(view: AppView, atMs: number): void
   nodeChanged(

@@ -1,3 +1,4 @@
+import { pageOf } from '../../protocol/page.ts'
 import type { List } from '../../protocol/scalars.ts'
 import type { AppQuery, AppView } from '../../protocol/views.ts'
 import { statusOf } from '../calls/asks.ts'
@@ -9,7 +10,7 @@ import { type App, appNumber, hasEnded } from '../state/app.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { JobRecord } from '../state/facts.ts'
 import { addTo, zeros } from '../state/vector.ts'
-import { pageOf, readCursor } from './page.ts'
+import { readCursor } from './cursor.ts'
 
 const ASKS_SHOWN = 100
 
@@ -86,8 +87,8 @@ export function listApps(cluster: Cluster, query: AppQuery): List<AppView> {
   return pageOf(
     [...cluster.apps.values()].reverse(),
     query,
-    (app) => app.number < before && matches(app, query),
     (app) => describeApp(cluster, app),
     (app) => app.id,
+    (app) => app.number < before && matches(app, query),
   )
 }

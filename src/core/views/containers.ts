@@ -1,9 +1,10 @@
+import { pageOf } from '../../protocol/page.ts'
 import type { List } from '../../protocol/scalars.ts'
 import type { ContainerQuery, ContainerView } from '../../protocol/views.ts'
 import { findApp } from '../calls/lookup.ts'
 import { type Container, containerId, containerNumber } from '../state/app.ts'
 import type { Cluster } from '../state/cluster.ts'
-import { pageOf, readCursor } from './page.ts'
+import { readCursor } from './cursor.ts'
 
 function describeContainer(container: Container): ContainerView {
   const { ask, devices } = container
@@ -41,8 +42,8 @@ export function listContainers(cluster: Cluster, query: ContainerQuery): List<Co
       ? cluster.containers.values(after)
       : (owner?.containers.toSorted((a, b) => a.id - b.id) ?? []),
     query,
-    ({ id, ask }) => id > after && (app === undefined || ask.app.id === app),
     describeContainer,
     ({ id }) => containerId(id),
+    ({ id, ask }) => id > after && (app === undefined || ask.app.id === app),
   )
 }

@@ -1,10 +1,11 @@
+import { pageOf } from '../../protocol/page.ts'
 import type { List } from '../../protocol/scalars.ts'
 import type { NodeMap, NodeQuery, NodeView } from '../../protocol/views.ts'
 import { requireNode } from '../calls/lookup.ts'
 import type { Cluster } from '../state/cluster.ts'
 import { holdsOn, type Node, stateOf, whyUnavailable } from '../state/node.ts'
 import { addTo, largestRatio, plus, type Vector, WHOLE_GPU, zeros } from '../state/vector.ts'
-import { pageOf, readCursor } from './page.ts'
+import { readCursor } from './cursor.ts'
 
 function usedOn(node: Node): Vector {
   return plus(node.capacity.amounts, node.free, -1)
@@ -51,9 +52,9 @@ export function listNodes(cluster: Cluster, query: NodeQuery): List<NodeView> {
   return pageOf(
     cluster.nodes.values(),
     query,
-    (node) => node.number > after && (query.state === undefined || node.countedAs === query.state),
     (node) => describeNode(cluster, node),
     (node) => `${node.number}`,
+    (node) => node.number > after && (query.state === undefined || node.countedAs === query.state),
   )
 }
 

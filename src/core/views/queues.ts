@@ -1,3 +1,4 @@
+import { pageOf } from '../../protocol/page.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { List } from '../../protocol/scalars.ts'
 import type { ClusterSummary, QueueQuery, QueueView } from '../../protocol/views.ts'
@@ -10,7 +11,7 @@ import type { Cluster } from '../state/cluster.ts'
 import type { Pool } from '../state/pool.ts'
 import { type Amounts, addTo, NOTHING, zeros } from '../state/vector.ts'
 import { compareText, mustGet } from '../structures/support.ts'
-import { pageOf, readCursor } from './page.ts'
+import { readCursor } from './cursor.ts'
 
 /** In a list; the view of one queue has them all. */
 const USERS_LISTED = 200
@@ -83,9 +84,9 @@ export function listQueues(cluster: Cluster, query: QueueQuery): List<QueueView>
   return pageOf(
     depthFirst(cluster.root).entries(),
     query,
-    ([index]) => index >= shown,
     ([, queue]) => describeQueue(queue, pool, USERS_LISTED),
     ([index]) => `${index + 1}`,
+    ([index]) => index >= shown,
   )
 }
 

@@ -203,6 +203,7 @@ export class Host {
     const isLive = (): boolean => this.cluster !== undefined
     return {
       appEvent: recorder.appEvent.bind(recorder),
+      askWithdrawn: recorder.askWithdrawn.bind(recorder),
       appChanged: (app, change, atMs, fromQueuePath) => {
         recorder.appChanged(app, change, atMs, fromQueuePath)
         if (change === 'ended' && isLive()) this.journal.appEnded(app.id)

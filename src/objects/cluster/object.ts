@@ -3,6 +3,7 @@ import { createCluster, handle, summary, validateReconfigure } from '../../core/
 import { type Answer, refusalAnswer, refusalFor } from '../../protocol/answer.ts'
 import type { ClusterView } from '../../protocol/cluster.ts'
 import { parseJson } from '../../protocol/json.ts'
+import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { PING, PONG } from '../../protocol/socket.ts'
 import type { Caller } from '../../protocol/tokens.ts'
@@ -10,6 +11,7 @@ import type { Membership } from '../access/access.ts'
 import type { Policy } from '../access/policy.ts'
 import type { SharedQuota } from '../access/shares.ts'
 import type { Env } from '../env.ts'
+import { streamOf } from '../stream.ts'
 import type { SocketOpening } from './attachment.ts'
 import { audit } from './audit.ts'
 import { exchange } from './exchange.ts'
@@ -89,6 +91,19 @@ export class ClusterObject extends DurableObject<Env> {
       const host = this.#loader.load()
       audit(host, caller, { action: 'export', requestId })
       return exportCluster(host, caller)
+    } catch (error) {
+      return refusalAnswer(refusalFor(error, requestId))
+    }
+  }
+
+  /** Prometheus's text as a stream, or the answer that refuses it. */
+  metrics(caller: Caller, requestId: string): ReadableStream<Uint8Array> | Answer {
+    try {
+      this.#loader.access.admit(caller, Date.now())
+      const host = this.#loader.load()
+      host.catchUp()
+      if (host.journal.isUrgent) host.commit()
+      return streamOf(host.history.metrics())
     } catch (error) {
       return refusalAnswer(refusalFor(error, requestId))
     }
@@ -183,7 +198,10 @@ export class ClusterObject extends DurableObject<Env> {
 
 async function answering(requestId: string | undefined, work: () => unknown): Promise<Answer> {
   try {
-    return JSON.stringify((await work()) ?? null)
+    const text = JSON.stringify((await work()) ?? null)
+    if (text.length <= LIMITS.replyLength) return text
+    const detail = `the reply would pass ${LIMITS.replyLength} characters: read the paged lists instead`
+    throw new Refusal('tooLarge', detail)
   } catch (error) {
     return refusalAnswer(refusalFor(error, requestId))
   }

@@ -1,4 +1,4 @@
-import { appNumber, type Cluster, listApps, summary } from '../../core/index.ts'
+import { appNumber, type Cluster, listApps, type Observer, summary } from '../../core/index.ts'
 import type {
   ContainerTimeline,
   EventPage,
@@ -74,7 +74,7 @@ export class History {
     this.#recorder = new Recorder(this.#records)
   }
 
-  get observer(): Recorder {
+  get observer(): Required<Observer> {
     return this.#recorder
   }
 

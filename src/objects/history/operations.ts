@@ -56,7 +56,3 @@ export function getSamples({ history }: Host, _: Caller, query: SampleQuery): Sa
 export function listAudit({ history }: Host, _: Caller, query: AuditQuery): List<AuditEntry> {
   return history.audit.list(query)
 }
-
-export function getMetrics({ history }: Host): string {
-  return [...history.metrics()].join('')
-}

@@ -52,8 +52,7 @@ function addEnded(log: EventLog, cursor: number, sinceMs: number, page: Page<Wor
 }
 
 function addRunning(cluster: Cluster, after: number, page: Page<WorkRecord>): string {
-  for (const container of cluster.containers.values()) {
-    if (container.id <= after) continue
+  for (const container of cluster.containers.values(after)) {
     page.add(runningRecord(container))
     if (page.isFull) return `c${container.id}`
   }

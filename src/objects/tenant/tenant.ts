@@ -115,7 +115,7 @@ export class Tenant {
   }
 
   view(): TenantView {
-    const { name, state, quotas, createdAt } = this.#record
-    return { name, state, quotas, clusters: this.clusters.count(), createdAt }
+    const { name, id, state, quotas, createdAt } = this.#record
+    return { name, id, state, quotas, clusters: this.clusters.count(), createdAt }
   }
 }

@@ -6,7 +6,7 @@ import { validate } from '../../protocol/json.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import { listOf, PageQuery } from '../../protocol/scalars.ts'
 import { ClusterEntry, Name } from '../../protocol/tenants.ts'
-import { clusterStub, relay } from '../cluster-stub.ts'
+import { clusterStub, relay, streamResponse } from '../cluster-stub.ts'
 import { jsonResponse } from '../responses.ts'
 import { CLUSTER_PATH, type Route, route } from '../route.ts'
 import { callTenant } from '../tenant-stub.ts'
@@ -51,8 +51,7 @@ const exportCluster = route(
   },
   async (c) => {
     const lines = await clusterStub(c).export(c.get('caller'), c.get('requestId'))
-    const body = typeof lines === 'string' ? openAnswer(lines) : lines
-    return new Response(body, { headers: { 'Content-Type': EXPORT_TYPE } })
+    return streamResponse(lines, EXPORT_TYPE)
   },
 )
 

@@ -13,7 +13,7 @@ import {
   WorkRecord,
 } from '../../protocol/history.ts'
 import { listOf, NumberedPageQuery } from '../../protocol/scalars.ts'
-import { callCluster, relay } from '../cluster-stub.ts'
+import { callCluster, clusterStub, relay, streamResponse } from '../cluster-stub.ts'
 import { APP_PATH, CLUSTER_PATH, type Route, route } from '../route.ts'
 
 const view = { method: 'get', tag: 'History', allow: 'reader' } as const
@@ -116,8 +116,8 @@ export const HISTORY_ROUTES: Route[] = [
       produces: ['text/plain'],
     },
     async (c) => {
-      const headers = { 'Content-Type': 'text/plain; version=0.0.4; charset=utf-8' }
-      return new Response(await callCluster(c, 'getMetrics'), { headers })
+      const lines = await clusterStub(c).metrics(c.get('caller'), c.get('requestId'))
+      return streamResponse(lines, 'text/plain; version=0.0.4; charset=utf-8')
     },
   ),
 ]

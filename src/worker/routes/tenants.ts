@@ -27,19 +27,12 @@ async function viewOf(c: AppContext, name: string, id: string): Promise<TenantVi
   return view
 }
 
-async function lookUp(
-  c: AppContext,
-  name: string,
-): Promise<{ id: string; view: TenantView } | undefined> {
+async function lookUp(c: AppContext, name: string): Promise<TenantView | undefined> {
   const id = await directory(c).find(name)
-  const view = id && (await viewOf(c, name, id))
-  return id && view ? { id, view } : undefined
+  return id === undefined ? undefined : viewOf(c, name, id)
 }
 
-async function requireTenant(
-  c: AppContext,
-  name: string,
-): Promise<{ id: string; view: TenantView }> {
+async function requireTenant(c: AppContext, name: string): Promise<TenantView> {
   const tenant = await lookUp(c, name)
   if (tenant) return tenant
   throw new Refusal('notFound', `no tenant is named ${JSON.stringify(name)}: list them to see`)
@@ -89,7 +82,7 @@ export const TENANT_ROUTES: Route[] = [
   ),
   route(
     { ...operator, method: 'get', path: TENANT_PATH, summary: 'Show a tenant', reply: TenantView },
-    async (c, { params }) => c.json((await requireTenant(c, params.tenant)).view),
+    async (c, { params }) => c.json(await requireTenant(c, params.tenant)),
   ),
   route(
     {
