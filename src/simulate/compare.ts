@@ -27,7 +27,7 @@ export interface ScenarioResult extends Summary {
 export interface Comparison {
   source: string
   tasks: number
-  /** Rows of the source that could not be used. */
+  /** Rows or records of the source that could not be used. */
   skipped: Reason[]
   /** What really happened comes first, where it is known. */
   scenarios: ScenarioResult[]

@@ -1,14 +1,15 @@
-import type { WorkRecord } from '../protocol/history.ts'
+import type { ContainerRecord, WorkRecord } from '../protocol/history.ts'
 import type { NodeView } from '../protocol/views.ts'
+import { shortQueue } from '../protocol/words.ts'
 import { byAskTime, Reasons, type Run, type Task, type WorkApp, type Workload } from './workload.ts'
 
 /** One container, or a whole gang. */
-interface Attempt extends WorkRecord {
+interface Attempt extends ContainerRecord {
   members: number
   endedAt: number
 }
 
-function attemptsOf(records: WorkRecord[], nowMs: number): Attempt[] {
+function attemptsOf(records: ContainerRecord[], nowMs: number): Attempt[] {
   const attempts = new Map<string, Attempt>()
   // A container that ended while the pages were read is listed as running, too.
   const unique = new Map(records.toReversed().map((record) => [record.container, record]))
@@ -44,6 +45,17 @@ function taskOf(attempt: Attempt, app: WorkApp, sinceMs: number): Task {
   }
 }
 
+/** With no run time, they cannot be replayed. */
+function ungrantedIn(records: WorkRecord[]): Reasons {
+  const reasons = new Reasons()
+  for (const record of records) {
+    if ('container' in record) continue
+    const reason = record.endedAt === undefined ? 'it still waits' : 'it was never granted'
+    reasons.add(reason, record.app, { count: record.gang ? 1 : record.count })
+  }
+  return reasons
+}
+
 /**
  * A cluster's own history, on its present nodes. A container that follows a preempted one of its
  * ask is the same task again, so that a replay preempts it or not by its own rules.
@@ -56,9 +68,10 @@ export function readHistory(
   const apps = new Map<string, WorkApp>()
   const preempted = new Map<string, Run[]>()
   const [tasks, recorded]: [Task[], Run[]] = [[], []]
-  for (const attempt of attemptsOf(records, nowMs)) {
+  const containers = records.filter((record) => 'container' in record)
+  for (const attempt of attemptsOf(containers, nowMs)) {
     const { name, user, priority, submittedAt, grantedAt, endedAt, reason } = attempt
-    const queue = attempt.queue.replace(/^root\./, '')
+    const queue = shortQueue(attempt.queue)
     const app = apps.get(attempt.app) ?? {
       name,
       user,
@@ -91,5 +104,5 @@ export function readHistory(
     )
   }
   const machines = nodes.map(({ resources, labels }) => ({ resources, labels }))
-  return { tasks: tasks.sort(byAskTime), recorded, machines, skipped: new Reasons() }
+  return { tasks: tasks.sort(byAskTime), recorded, machines, skipped: ungrantedIn(records) }
 }

@@ -8,12 +8,13 @@ import { addResources, type Machine, type Task } from './workload.ts'
 /** The name of the machines that a workload comes with. */
 export const CURRENT = 'current'
 const LABEL_PREFIX = 'label.'
+const EXAMPLE = '16:cpu=32,memory=256G,gpu=4'
 
 function parseGroup(group: string): Machine[] {
   const fault = (cause: string): Error => new Error(`--machines ${group}: ${cause}`)
   const [, count, settings] = /^(\d+)\s*:(\s*[^=,]+=[^=,]+(?:,[^=,]+=[^=,]+)*)$/.exec(group) ?? []
   if (settings === undefined || Number(count) === 0) {
-    throw fault(`write a count and what each has, as 16:cpu=32,memory=256G,gpu=4, or "${CURRENT}"`)
+    throw fault(`write a count and what each has, as ${EXAMPLE}, or "${CURRENT}"`)
   }
   if (Number(count) > LIMITS.simulatedMachines) {
     throw fault(`the limit is ${LIMITS.simulatedMachines} machines`)
@@ -26,7 +27,7 @@ function parseGroup(group: string): Machine[] {
       labelled.map(([name, value]) => [name?.slice(LABEL_PREFIX.length), value]),
     ),
   })
-  if (error) throw fault(describeIssues(error))
+  if (error) throw fault(`${describeIssues(error)}; write it as ${EXAMPLE}`)
   const amounts = Object.entries(data.resources).map(([name, quantity]) => [
     name,
     toAmount(name, quantity) / scaleOf(name),

@@ -1,4 +1,7 @@
-import { html, type Markup } from './markup.ts'
+import { html } from 'hono/html'
+
+/** HTML in which users' text has been escaped. */
+export type Markup = ReturnType<typeof html>
 
 const [WIDTH, HEIGHT] = [560, 250]
 const [LEFT, RIGHT, TOP, BOTTOM] = [52, 24, 10, 26]
@@ -30,13 +33,10 @@ function scale(axis: Axis, from: number, to: number): (value: number) => number 
 /** A line for each scenario, as SVG, so that the report needs no script and can be printed. */
 export function plot(title: string, x: Axis, y: Axis, lines: [number, number][][]): Markup {
   const [toX, toY] = [scale(x, LEFT, WIDTH - RIGHT), scale(y, HEIGHT - BOTTOM, TOP)]
-  const across = y.map(
-    ({
-      at,
-      label,
-    }) => html`<line x1="${LEFT}" x2="${WIDTH - RIGHT}" y1="${toY(at)}" y2="${toY(at)}"/>
-<text x="${LEFT - 6}" y="${toY(at) + 4}" text-anchor="end">${label}</text>`,
-  )
+  const across = y.flatMap(({ at, label }) => [
+    html`<line x1="${LEFT}" x2="${WIDTH - RIGHT}" y1="${toY(at)}" y2="${toY(at)}"/>`,
+    html`<text x="${LEFT - 6}" y="${toY(at) + 4}" text-anchor="end">${label}</text>`,
+  ])
   const along = x.map(
     ({ at, label }) =>
       html`<text x="${toX(at)}" y="${HEIGHT - 6}" text-anchor="middle">${label}</text>`,

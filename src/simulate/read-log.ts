@@ -2,6 +2,9 @@ import { HOW_TO_EXPORT, isSacct, readSacct } from './sacct.ts'
 import { readSwf } from './swf.ts'
 import type { Workload } from './workload.ts'
 
+/** Enough for a long header and some jobs. */
+const HEAD_CHARACTERS = 2 ** 16
+
 function readEither(text: string, columns: string[] | undefined): Workload {
   const lines = text.split(/\r\n?|\n/)
   const isSlurm = columns !== undefined || isSacct(lines)
@@ -21,5 +24,14 @@ export function readLog(file: { name: string; text: string }, columns?: string[]
     return readEither(file.text, columns)
   } catch (error) {
     throw new Error(`${file.name}: ${(error as Error).message}`)
+  }
+}
+
+/** Whether a job can be read from the start of the text. */
+export function isLog(text: string): boolean {
+  try {
+    return readEither(text.slice(0, HEAD_CHARACTERS), undefined).tasks.length > 0
+  } catch {
+    return false
   }
 }

@@ -5,6 +5,7 @@ import type { AskInput } from '../protocol/asks.ts'
 import type { ClusterConfig } from '../protocol/config.ts'
 import { LIMITS } from '../protocol/limits.ts'
 import { Refusal } from '../protocol/problems.ts'
+import { shortQueue } from '../protocol/words.ts'
 import { sizerFor } from './machines.ts'
 import { type Machine, Reasons, type Run, type Task, type WorkApp } from './workload.ts'
 
@@ -108,7 +109,7 @@ export class Replay {
       const dueMs = core.nextDeadlineMs(this.#cluster)
       const endMs = ending?.run.endedAtMs ?? Infinity
       if (!task && !ending && dueMs > this.#nowMs + IDLE_MS) {
-        for (const id of [...this.#mastersById.keys()]) this.#giveUp(id, this.#whyStuck(id))
+        for (const id of [...this.#mastersById.keys()]) this.#giveUpStuck(id)
         return false
       }
       const nextMs = Math.min(dueMs, endMs, task?.askedAtMs ?? Infinity)
@@ -154,8 +155,7 @@ export class Replay {
     try {
       const reply = this.#send({ type: 'submit', request: { name, queue, priority }, owner })
       // Work that fell through to `default` is still reported under the queue that it came from.
-      const leaf =
-        (reply.queue === 'root.default' && app.queue) || reply.queue.replace(/^root\./, '')
+      const leaf = (reply.queue === 'root.default' && app.queue) || shortQueue(reply.queue)
       const master = {
         id: reply.id,
         app,
@@ -184,7 +184,7 @@ export class Replay {
     const waiting = { task, askedAtMs: this.#nowMs }
     if (isRetry) line.retries.push(waiting)
     else line.fresh.push(waiting)
-    // Tasks that were asked for in one call are again.
+    // Tasks that were once asked for in one call go in one call here too.
     const next = this.#tasks[this.#asked]
     if (!isRetry && next?.app === task.app && next.ask?.id === id && next.askedAtMs === this.#nowMs)
       return
@@ -268,7 +268,7 @@ export class Replay {
   #finish(running: Running): void {
     this.#record(running, 'finished')
     const { master, containers, run } = running
-    // Slurm frees a job's nodes together; here each member's exit is reported by itself.
+    // A log's job frees its nodes together, but in a cluster's history each member exits by itself.
     while (run.task.ask && containers.length > 1)
       this.#call(master, { release: containers.splice(0, 1) })
     this.#countDone(master, containers)
@@ -284,7 +284,7 @@ export class Replay {
   }
 
   /** The app can do no more: what runs is cut, and the rest of its tasks never run. */
-  #giveUp(id: string, detail: string | null): void {
+  #giveUp(id: string, detail: string | null, kind?: string): void {
     const master = this.#mastersById.get(id)
     if (master === undefined) return
     const reason = detail ?? 'its app was ended'
@@ -294,14 +294,16 @@ export class Replay {
       this.#record(running, 'cut')
     }
     for (const { retries, fresh } of master.lines.values()) {
-      for (const _ of [...retries, ...fresh]) this.outcome.unrun.add(reason, master.app.name)
+      const count = retries.length + fresh.length
+      if (count > 0) this.outcome.unrun.add(reason, master.app.name, { kind, count })
     }
   }
 
-  #whyStuck(id: string): string {
+  #giveUpStuck(id: string): void {
     const { asks } = core.explain(this.#cluster, id, this.#nowMs)
     const [blocker] = asks.flatMap((ask) => ask.blockers)
-    return `it could never start: ${blocker?.detail ?? 'nothing had room for it'}`
+    const detail = blocker?.detail ?? 'nothing had room for it'
+    this.#giveUp(id, `it could never start: ${detail}`, blocker?.code)
   }
 }
 

@@ -1,7 +1,8 @@
+import { html, raw } from 'hono/html'
 import { toMs } from '../protocol/units.ts'
+import { counted } from '../protocol/words.ts'
 import type { Comparison, ScenarioResult } from './compare.ts'
-import { html, Markup } from './markup.ts'
-import { colourOf, linearAxis, plot } from './plot.ts'
+import { colourOf, linearAxis, type Markup, plot } from './plot.ts'
 import {
   formatCount,
   groupTable,
@@ -15,7 +16,7 @@ const MOST_GROUPS = 500
 const WAIT_MARKS = ['1s', '10s', '1m', '10m', '1h', '6h', '1d', '7d', '30d', '365d', '3650d']
 const TIME_UNITS = ['d', 'h', 'm', 's']
 
-const STYLE = new Markup(`
+const STYLE = raw(`
 :root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
 body { max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
 h1, p { margin: 0 0 .5rem; overflow-wrap: anywhere }
@@ -111,11 +112,11 @@ export function renderReport(comparison: Comparison): string {
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>What if: ${source}</title><style>${STYLE}</style>
-<h1>What if</h1><p>${formatCount(tasks)} tasks from ${source}, replayed by Heddle's scheduler.</p>
+<h1>What if</h1><p>${counted(tasks, 'task')} from ${source}, replayed by Heddle's scheduler.</p>
 ${section('Overall', overallTable(comparison))}
 <h2>Plots</h2><p>${keys}</p><div class="plots">${waitPlot(scenarios)}${timePlots(scenarios)}</div>
 ${section('Left out', leftOutTable(comparison))}
 ${groups}
 </html>
-`.text
+`.toString()
 }

@@ -52,18 +52,21 @@ export function overallTable({ scenarios }: Comparison): Table {
     label,
     ...scenarios.map(cell),
   ]
+  // Where nothing ran, a wait of 0s would look like the best.
+  const ifAnyRan: typeof row = (label, cell) =>
+    row(label, (scenario) => (scenario.tasks + scenario.preemptions > 0 ? cell(scenario) : ''))
   const rows = [
     row(
       'machines',
       ({ machines, capacity }) => `${formatCount(machines)}: ${formatResources(capacity)}`,
     ),
-    ...FIGURES.map(([label, cell]) => row(label, cell)),
+    ...FIGURES.map(([label, cell]) => (label === 'tasks' ? row : ifAnyRan)(label, cell)),
     ...resourcesIn(scenarios).map((name) =>
       row(`${name} utilisation`, ({ utilisation: { [name]: share } }) =>
         share === undefined ? '' : `${(100 * share).toFixed(1)}%`,
       ),
     ),
-    row('first ask to last end', ({ spanMs }) => formatDuration(spanMs)),
+    ifAnyRan('first ask to last end', ({ spanMs }) => formatDuration(spanMs)),
     row('cut at a time limit', ({ cut }) => formatCount(cut)),
     row('never ran', ({ unrun }) => countOf(unrun)),
   ]
@@ -94,7 +97,7 @@ export function leftOutTable({ skipped, scenarios }: Comparison): Table {
   const rowsOf = (from: string, reasons: Reason[]): string[][] =>
     reasons.map(({ reason, count, first }) => [from, formatCount(count), first, reason])
   const rows = [
-    ...rowsOf('the log', skipped),
+    ...rowsOf('the workload', skipped),
     ...scenarios.flatMap(({ name, unrun }) => rowsOf(name, unrun)),
   ]
   return { header: ['left out of', 'count', 'first', 'reason'], rows, labels: 4 }

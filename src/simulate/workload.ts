@@ -47,7 +47,7 @@ export interface Workload {
   /** What really happened; empty if the source does not say. */
   recorded: Run[]
   machines: Machine[]
-  /** Rows that could not be used. */
+  /** Rows or records that could not be used. */
   skipped: Reasons
 }
 
@@ -60,17 +60,18 @@ export interface Reason {
 
 /** Counts things by why they were left out. */
 export class Reasons {
-  readonly #byReason = new Map<string, Reason>()
+  readonly #byKind = new Map<string, Reason>()
 
-  add(reason: string, where: string): void {
-    const known = this.#byReason.get(reason)
-    if (known === undefined) this.#byReason.set(reason, { reason, count: 1, first: where })
-    else known.count++
+  /** Reasons of one `kind` count as one, in the words of the first. */
+  add(reason: string, where: string, { kind = reason, count = 1 } = {}): void {
+    const known = this.#byKind.get(kind)
+    if (known === undefined) this.#byKind.set(kind, { reason, count, first: where })
+    else known.count += count
   }
 
   /** The commonest first. */
   list(): Reason[] {
-    return [...this.#byReason.values()].sort((a, b) => b.count - a.count)
+    return [...this.#byKind.values()].sort((a, b) => b.count - a.count)
   }
 }
 

@@ -19,8 +19,17 @@ test('configurations and machines stand side by side, with a report', async () =
   )
   expect(table).toMatch(/RECORDED +ONE.YAML +ONE.YAML ON 1:CPU=4/)
   expect(table).toMatch(/^tasks +4 +4 +0$/m)
-  expect(table).toMatch(/^the log +1 +line 9 +its run time is unknown$/m)
+  expect(table).toMatch(/^the workload +1 +line 9 +its run time is unknown$/m)
   expect(readFileSync(join(lab.dir, 'r.html'), 'utf8')).toContain('<svg')
+})
+
+test('a log in the place of a configuration is sent to --log, whatever its size', async () => {
+  const job = '1 0 0 60 1 -1 -1 1 60 -1 1 1 1 -1 1 -1 -1 -1\n'
+  lab.write('big.swf', job.repeat(400_000))
+  lab.write('sacct.txt', readFileSync(new URL('samples/sacct.txt', import.meta.url)))
+  for (const name of ['big.swf', 'jobs.gz', 'sacct.txt']) {
+    expect(await lab.refusal(`heddle simulate ${name}`)).toContain(`give it as --log ${name}`)
+  }
 })
 
 test('a cut-off archive is refused', async () => {

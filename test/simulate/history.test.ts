@@ -61,6 +61,17 @@ test.for([1, 2, 3])('history under its own configuration is what happened (%i)',
   expect(replayed.utilisation.cpu).toBeCloseTo(recorded.utilisation.cpu, 6)
 })
 
+test('asks that were never granted are counted apart', () => {
+  const ask = { app: 'app-1', count: 3 }
+  const records = [{ ...ask, endedAt: START }, { ...ask, endedAt: START, gang: true }, ask]
+  const { tasks, skipped } = readHistory(records, [], { sinceMs: 0, nowMs: START })
+  expect(tasks).toEqual([])
+  expect(skipped.list()).toEqual([
+    { reason: 'it was never granted', count: 4, first: 'app-1' },
+    { reason: 'it still waits', count: 3, first: 'app-1' },
+  ])
+})
+
 // History does not say which container is the retry of which, and one other victim changes the rest.
 test.for([1, 2, 3])('with preemption it is within the stated tolerance (%i)', async (seed) => {
   const half = { guarantee: '50%' }

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest'
 import { compare } from '../../src/simulate/compare.ts'
 import { parseMachines } from '../../src/simulate/machines.ts'
 import { renderReport } from '../../src/simulate/report.ts'
+import { overallTable } from '../../src/simulate/tables.ts'
 import { Reasons } from '../../src/simulate/workload.ts'
 
 /** Times are in seconds. */
@@ -76,9 +77,20 @@ test('work that cannot run is counted, with the reason', async () => {
   ])
 })
 
+test('work of many sizes that is stuck for one cause is one reason, and has no figures', async () => {
+  const result = await comparison([job(0, 1, 9), job(1, 1, 10), job(2, 1, 11)])
+  expect(result.scenarios[0].unrun).toMatchObject([{ count: 3, first: 'at 0' }])
+  expect(Object.fromEntries(overallTable(result).rows)).toMatchObject({
+    tasks: '0',
+    'mean wait': '',
+    'first ask to last end': '',
+    'never ran': '3',
+  })
+})
+
 test('the report loads nothing, and keeps names as text', async () => {
   const page = renderReport(await comparison([job(0, 5, 1, { user: '<img src=x>' })]))
-  expect(page).toContain('&#60;img src=x&#62;')
+  expect(page).toContain('&lt;img src=x&gt;')
   expect(page).not.toMatch(/<img|<script|<link|url\(|NaN/)
   expect(page.match(/<polyline/g)).toHaveLength(3)
   expect(renderReport(await comparison([job(0, 5, 9)]))).not.toMatch(/NaN|Infinity/)

@@ -5,14 +5,15 @@ import { type Command, Option } from 'commander'
 import { allPages } from '../../client/client.ts'
 import type { ClusterConfig } from '../../protocol/config.ts'
 import { LIMITS } from '../../protocol/limits.ts'
+import { counted } from '../../protocol/words.ts'
 import { type Comparison, compare, type Scenario } from '../../simulate/compare.ts'
 import { readHistory } from '../../simulate/history.ts'
 import { CURRENT, parseMachines } from '../../simulate/machines.ts'
-import { readLog } from '../../simulate/read-log.ts'
+import { isLog, readLog } from '../../simulate/read-log.ts'
 import { renderReport } from '../../simulate/report.ts'
 import { groupTable, leftOutTable, overallTable, type Table } from '../../simulate/tables.ts'
 import type { Workload } from '../../simulate/workload.ts'
-import { readConfigFile } from '../config/read.ts'
+import { configIn } from '../config/read.ts'
 import { connect } from '../connect.ts'
 import {
   type CommonOptions,
@@ -22,7 +23,7 @@ import {
   parseMoment,
   withCommonOptions,
 } from '../options.ts'
-import { counted, formatTime } from '../output/format.ts'
+import { formatBytes, formatTime, shellWord } from '../output/format.ts'
 import { note, print, printJson } from '../output/print.ts'
 import { startProgress } from '../output/progress.ts'
 import { printTable } from '../output/table.ts'
@@ -87,16 +88,30 @@ async function fromCluster(options: Options): Promise<Source> {
     allPages((page) => client.listHistory({ ...page, since: sinceMs })),
   ])
   const since = `since ${formatTime(sinceMs)}`
-  if (records.length === 0) {
+  const workload = readHistory(records, nodes, { sinceMs, nowMs: Date.now() })
+  if (workload.tasks.length === 0) {
     throw new Error(`nothing has run ${since}: look further back with --since, or give a --log`)
   }
-  const workload = readHistory(records, nodes, { sinceMs, nowMs: Date.now() })
   return { name: `cluster ${name} ${since}`, workload, config }
 }
 
 async function fromLog(path: string, columns: string[] | undefined): Promise<Source> {
   const file = await readTextFile(path, LIMITS.workloadBytes)
   return { name: file.name, workload: readLog(file, columns) }
+}
+
+async function configToTry(path: string): Promise<ClusterConfig> {
+  // Read with a log's limit, to tell a log in the wrong place from a configuration that is too large.
+  const file = await readTextFile(path, LIMITS.workloadBytes)
+  if (isLog(file.text)) {
+    throw new Error(
+      `${file.name} is a log, not a configuration: give it as --log ${shellWord(path)}`,
+    )
+  }
+  if (file.text.length > LIMITS.yarnFileBytes) {
+    throw new Error(`${file.name} is larger than the limit of ${formatBytes(LIMITS.yarnFileBytes)}`)
+  }
+  return configIn(file)
 }
 
 /** Each configuration on each set of machines, after the cluster as it is. */
@@ -120,7 +135,7 @@ async function simulate(paths: string[], options: Options): Promise<void> {
   // Left alone, V8 lets the heap grow to four times what a long log keeps in it.
   setFlagsFromString('--heap-growing-percent=40')
   const configs = []
-  for (const name of paths) configs.push({ name, config: await readConfigFile(name) })
+  for (const name of paths) configs.push({ name, config: await configToTry(name) })
   const { log, columns } = options
   const source = log === undefined ? await fromCluster(options) : await fromLog(log, columns)
   const scenarios = scenariosOf(source, configs, options.machines)
