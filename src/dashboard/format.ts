@@ -12,10 +12,6 @@ export function count(value: number): string {
   return value.toLocaleString('en', { maximumFractionDigits: value < 100 ? 2 : 0 })
 }
 
-export function plural(value: number, noun: string): string {
-  return `${count(value)} ${noun}${value === 1 ? '' : 's'}`
-}
-
 export function quantity(resource: string, value: number): string {
   return resource === 'memory' && value > 0 ? formatQuantity(resource, value) : count(value)
 }
@@ -39,6 +35,11 @@ export function amountOf(resources: Resources, name: string): number | undefined
   return Object.hasOwn(resources, name) ? resources[name] : undefined
 }
 
+/** Whether any of the amounts or counts is above zero. */
+export function hasAny(amounts: Record<string, number>): boolean {
+  return Object.values(amounts).some(Boolean)
+}
+
 export function size(resources: Resources): string {
   const parts = resourceNames(resources)
     .filter((name) => resources[name])
@@ -47,10 +48,6 @@ export function size(resources: Resources): string {
       return name === 'memory' ? amount : `${amount} ${resourceTitle(name)}`
     })
   return parts.join(' · ') || '–'
-}
-
-export function shortPath(path: string): string {
-  return path.replace(/^root\./, '')
 }
 
 export function span(spanMs: number): string {
@@ -78,19 +75,18 @@ export function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1)
 }
 
-export function endText({
-  reason = 'ended',
-  exitCode,
-}: {
+interface Ending {
   reason?: string
   exitCode?: number
-}): string {
+}
+
+export function endText({ reason = 'ended', exitCode }: Ending): string {
   return reason === 'exited' && exitCode !== undefined ? `exit ${exitCode}` : words(reason)
 }
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'plain'
 
-export function endTone({ reason, exitCode }: { reason?: string; exitCode?: number }): Tone {
+export function endTone({ reason, exitCode }: Ending): Tone {
   if (reason === 'exited') return exitCode ? 'bad' : 'good'
   if (reason === 'released' || reason === 'killed') return 'plain'
   return reason === 'preempted' || reason === 'drained' ? 'warn' : 'bad'

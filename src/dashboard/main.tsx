@@ -16,7 +16,10 @@ import { SignIn } from './sign-in.tsx'
 import { startTheme } from './theme.ts'
 import './styles/base.css'
 import './styles/parts.css'
+import './styles/bars.css'
+import './styles/table.css'
 import './styles/pages.css'
+import './styles/app.css'
 
 interface Account {
   token: string

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from 'preact/hooks'
+import { useEffect, useState } from 'preact/hooks'
 import { type HeddleClient, HeddleError } from '../client/index.ts'
 import { useSession } from './session.ts'
 
@@ -81,10 +81,9 @@ export function usePoll<T>(
 /** `value`, once it has stopped changing: for text that is being typed. */
 export function useSettled<T>(value: T, delayMs = 250): T {
   const [settled, setSettled] = useState(value)
-  const timer = useRef(0)
   useEffect(() => {
-    timer.current = window.setTimeout(() => setSettled(value), delayMs)
-    return () => clearTimeout(timer.current)
+    const timer = setTimeout(() => setSettled(value), delayMs)
+    return () => clearTimeout(timer)
   }, [value, delayMs])
   return settled
 }

@@ -1,5 +1,5 @@
 import type { FunctionComponent, JSX } from 'preact'
-import { useEffect, useRef, useState } from 'preact/hooks'
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { hrefOf, linkTo, type Place } from './location.ts'
 import { AppPage } from './pages/app.tsx'
 import { Apps } from './pages/apps.tsx'
@@ -53,10 +53,18 @@ export function Shell({ place, clusters }: { place: Place; clusters: string[] })
   const key = `${cluster}/${place.page}/${id}`
   const main = useRef<HTMLElement>(null)
   const [showsKeys, setShowsKeys] = useState(false)
-  useShortcuts(() => setShowsKeys(true))
-  useEffect(() => {
+  const wantsSearch = useRef(false)
+  const search = (): void => {
+    wantsSearch.current = !searchBox()
+    if (wantsSearch.current) location.assign(linkTo('apps'))
+    else searchBox()?.focus()
+  }
+  useShortcuts({ '?': () => setShowsKeys(true), '/': search })
+  useLayoutEffect(() => {
     document.title = [id, page?.title, cluster, 'Heddle'].filter(Boolean).join(' · ')
-    main.current?.focus({ preventScroll: true })
+    const first = wantsSearch.current ? searchBox() : main.current
+    wantsSearch.current = false
+    first?.focus({ preventScroll: true })
     scrollTo(0, 0)
   }, [key])
   return (
@@ -136,7 +144,11 @@ function TopBar({ place, clusters }: { place: Place; clusters: string[] }): JSX.
   )
 }
 
-function useShortcuts(showHelp: () => void): void {
+function searchBox(): HTMLElement | null {
+  return document.querySelector('input[type=search]')
+}
+
+function useShortcuts(actions: Record<'?' | '/', () => void>): void {
   useEffect(() => {
     let previous = ''
     const onKey = (event: KeyboardEvent): void => {
@@ -148,12 +160,9 @@ function useShortcuts(showHelp: () => void): void {
       const page = previous === 'g' && PAGES.find(({ name }) => name.charAt(0) === key)
       previous = key
       if (page) location.assign(linkTo(page.name))
-      if (key === '?') showHelp()
-      if (key !== '/') return
+      if (key !== '?' && key !== '/') return
       event.preventDefault()
-      const search = document.querySelector<HTMLElement>('input[type=search]')
-      if (search) search.focus()
-      else location.assign(linkTo('apps'))
+      actions[key]()
     }
     addEventListener('keydown', onKey)
     return () => removeEventListener('keydown', onKey)

@@ -23,6 +23,7 @@ test('the overview charts each resource and the waits, and lists events', async 
   await textOf(page.getByRole('region', { name: 'CPU', exact: true })).toMatch(
     /Used\s+67\s+Pending\s+16\s/,
   )
+  await textOf(page.locator('.tile').first()).toMatch(/^Nodes\s+8\s+1\sdrained/)
   await textOf(page.getByRole('region', { name: 'Recent events' })).toContain('backfill failed')
 })
 
@@ -70,9 +71,11 @@ test('ten thousand nodes are one canvas, which pointer, keys and search all reac
 
 test('a search is in the address, and an app says why it waits', async () => {
   const page = await rig.open(scene.admin, 'overview')
-  await page.keyboard.type('ga')
-  await page.getByRole('searchbox').waitFor()
-  await page.keyboard.type('/swee')
+  await page.keyboard.type('gu')
+  await textOf(page.locator('h1')).toBe('Usage')
+  await page.keyboard.press('/')
+  await page.locator('input[type=search]:focus').waitFor()
+  await page.keyboard.type('swee')
   await expect.poll(() => page.locator('tbody tr').count()).toBe(1)
   const shared = await page.context().newPage()
   await shared.goto(page.url())

@@ -1,10 +1,12 @@
 import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { type AppView, type Explanation, hasEnded } from '../../client/index.ts'
-import { clock, count, plural, sentence, shortPath, size, span } from '../format.ts'
+import { counted, shortQueue } from '../../protocol/words.ts'
+import { clock, count, hasAny, sentence, size, span } from '../format.ts'
 import { linkTo, type Place } from '../location.ts'
 import { Action } from '../parts/action.tsx'
-import { Ago, AppLink, Card, Facts, Loaded, Notice, PageHead, QueueLink } from '../parts/basics.tsx'
+import { Ago, Card, Facts, Loaded, Notice, PageHead } from '../parts/basics.tsx'
+import { AppLink, QueueLink } from '../parts/links.tsx'
 import { type Column, Pager, Table } from '../parts/table.tsx'
 import { usePoll } from '../poll.ts'
 import { useSession } from '../session.ts'
@@ -38,14 +40,7 @@ export function AppPage({ id, query: { cursor, container } }: Place): JSX.Elemen
   const shown = polled.data?.app
   return (
     <>
-      <PageHead
-        title={
-          <>
-            <a href={linkTo('apps')}>Apps</a> / {shown?.name ?? id}{' '}
-            {shown && <AppBadge app={shown} />}
-          </>
-        }
-      >
+      <PageHead title="Apps" item={shown?.name ?? id} badge={shown && <AppBadge app={shown} />}>
         {/* Whoever may read an app's logs may also move and kill it. */}
         {shown && !hasEnded(shown) && log.access === 'granted' && (
           <AppActions app={shown} onDone={polled.refresh} />
@@ -92,8 +87,7 @@ export function AppPage({ id, query: { cursor, container } }: Place): JSX.Elemen
 
 function AppFacts({ app }: { app: AppView }): JSX.Element {
   const { user, startedAt, endedAt, submittedAt } = app
-  const any = (resources: AppView['used']): string | false =>
-    Object.values(resources).some(Boolean) && size(resources)
+  const any = (resources: AppView['used']): string | false => hasAny(resources) && size(resources)
   return (
     <Facts
       of={[
@@ -131,7 +125,7 @@ function WhyItWaits({ app, explanation }: { app: AppView; explanation: Explanati
         return (
           <div key={index} class="waits">
             <p>
-              <b>{plural(ask.pending, app.job ? 'task' : 'container')}</b>
+              <b>{counted(ask.pending, app.job ? 'task' : 'container')}</b>
               {resources && ` of ${size(resources)}`}
               <span class="muted">
                 {!app.job && ` · ask ${ask.id}`} · number {count(ask.placeInLine)} in line
@@ -157,7 +151,7 @@ function WhyItWaits({ app, explanation }: { app: AppView; explanation: Explanati
         )
       })}
       {asks.length > ASKS_EXPLAINED && (
-        <p class="muted">And {plural(asks.length - ASKS_EXPLAINED, 'more ask')}.</p>
+        <p class="muted">And {counted(asks.length - ASKS_EXPLAINED, 'more ask')}.</p>
       )}
     </Card>
   )
@@ -173,7 +167,7 @@ function AppActions({ app, onDone }: { app: AppView; onDone(): void }): JSX.Elem
         <p>Its containers keep running.</p>
         <label>
           Queue
-          <input name="queue" list="leaves" required defaultValue={shortPath(app.queue)} />
+          <input name="queue" list="leaves" required defaultValue={shortQueue(app.queue)} />
         </label>
         <LeafOptions />
         <label>
@@ -190,8 +184,8 @@ function AppActions({ app, onDone }: { app: AppView; onDone(): void }): JSX.Elem
       >
         <p>
           This ends {app.id} of {app.user}
-          {app.containers > 0 && ` and stops its ${plural(app.containers, 'container')}`}. It cannot
-          be undone.
+          {app.containers > 0 && ` and stops its ${counted(app.containers, 'container')}`}. It
+          cannot be undone.
         </p>
       </Action>
     </>
@@ -203,7 +197,7 @@ function LeafOptions(): JSX.Element {
   const [paths, setPaths] = useState<string[]>([])
   useEffect(() => {
     client.listQueues({ limit: 1000 }).then(
-      ({ items }) => setPaths(items.filter(({ leaf }) => leaf).map(({ path }) => shortPath(path))),
+      ({ items }) => setPaths(items.filter(({ leaf }) => leaf).map(({ path }) => shortQueue(path))),
       () => setPaths([]),
     )
   }, [client])

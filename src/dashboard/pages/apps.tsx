@@ -1,19 +1,11 @@
 import type { JSX } from 'preact'
 import { type AppQuery, type AppView, hasEnded } from '../../client/index.ts'
-import { count, sentence, shortPath, size, span } from '../format.ts'
+import { shortQueue } from '../../protocol/words.ts'
+import { count, sentence, size, span } from '../format.ts'
 import { type Place, setQuery } from '../location.ts'
-import {
-  Ago,
-  AppLink,
-  Badge,
-  Card,
-  Choice,
-  Empty,
-  Loaded,
-  PageHead,
-  QueueLink,
-  Search,
-} from '../parts/basics.tsx'
+import { Ago, Badge, Card, Empty, Loaded, None, PageHead } from '../parts/basics.tsx'
+import { Choice, Filter, Search } from '../parts/controls.tsx'
+import { AppLink, QueueLink } from '../parts/links.tsx'
 import { NoApps } from '../parts/next-step.tsx'
 import { type Column, Pager, Table } from '../parts/table.tsx'
 import { usePoll, useSettled } from '../poll.ts'
@@ -37,7 +29,7 @@ const COLUMNS: Column<AppView>[] = [
   ['Queue', ({ queue }) => <QueueLink path={queue} />, 'minor'],
   ['Now', (app) => <Status app={app} />, 'wide prose'],
   ['Submitted', ({ submittedAt }) => <Ago at={submittedAt} />, 'number minor'],
-  ['Ran for', (app) => ranFor(app) ?? <span class="faint">–</span>, 'number minor'],
+  ['Ran for', (app) => ranFor(app) ?? <None />, 'number minor'],
 ]
 
 export function Apps({ query }: Place): JSX.Element {
@@ -52,20 +44,10 @@ export function Apps({ query }: Place): JSX.Element {
   return (
     <>
       <PageHead title="Apps">
-        {Object.entries({ queue: queue && shortPath(queue), user }).map(
-          ([name, value]) =>
-            value && (
-              <button
-                key={name}
-                type="button"
-                class="filter"
-                aria-label={`Drop the filter on ${name} ${value}`}
-                onClick={() => filter(name, '')}
-              >
-                {name}: {value}
-              </button>
-            ),
+        {queue && (
+          <Filter name="queue" value={shortQueue(queue)} onDrop={() => filter('queue', '')} />
         )}
+        {user && <Filter name="user" value={user} onDrop={() => filter('user', '')} />}
         <Search
           label="Search name, id or user"
           value={query.search}
@@ -115,7 +97,7 @@ function Status({ app }: { app: AppView }): JSX.Element {
   const why = hasEnded(app) ? app.detail : app.blocker?.detail
   return (
     <>
-      {parts.join(' · ') || (!why && <span class="faint">–</span>)}
+      {parts.join(' · ') || (!why && <None />)}
       {why && <small class={hasEnded(app) ? '' : 'why'}>{why}</small>}
     </>
   )

@@ -2,24 +2,13 @@ import type { JSX } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
 import { setQuery } from '../location.ts'
 import { Card } from '../parts/basics.tsx'
+import { Filter } from '../parts/controls.tsx'
 import type { Log } from './log-follower.ts'
 
-export function LogView({
-  log,
-  container,
-}: {
-  log: Log
-  container: string | undefined
-}): JSX.Element {
+export function LogView(props: { log: Log; container: string | undefined }): JSX.Element {
+  const { log, container } = props
   const aside = container ? (
-    <button
-      type="button"
-      class="filter"
-      aria-label={`Drop the filter on container ${container}`}
-      onClick={() => setQuery({ container: '' })}
-    >
-      container: {container}
-    </button>
+    <Filter name="container" value={container} onDrop={() => setQuery({ container: '' })} />
   ) : (
     log.access === 'granted' &&
     !log.isComplete && (

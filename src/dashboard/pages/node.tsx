@@ -1,19 +1,10 @@
 import type { JSX } from 'preact'
 import type { ContainerView, NodeView } from '../../client/index.ts'
-import { clock, percent, resourceNames, resourceTitle, sentence, size } from '../format.ts'
+import { clock, hasAny, percent, resourceNames, resourceTitle, sentence, size } from '../format.ts'
 import { linkTo, type Place } from '../location.ts'
 import { Action } from '../parts/action.tsx'
-import {
-  Ago,
-  AppLink,
-  Badge,
-  Card,
-  Facts,
-  Loaded,
-  Meter,
-  Notice,
-  PageHead,
-} from '../parts/basics.tsx'
+import { Ago, Badge, Card, Facts, Loaded, Meter, None, Notice, PageHead } from '../parts/basics.tsx'
+import { AppLink } from '../parts/links.tsx'
 import { type Column, Pager, Table } from '../parts/table.tsx'
 import { usePoll } from '../poll.ts'
 import { useSession } from '../session.ts'
@@ -32,7 +23,7 @@ const CONTAINER_COLUMNS: Column<ContainerView>[] = [
       ),
   ],
   ['Size', ({ resources }) => size(resources), 'minor'],
-  ['GPUs', ({ devices }) => devices?.join(', ') || <span class="faint">–</span>, 'minor'],
+  ['GPUs', ({ devices }) => devices?.join(', ') || <None />, 'minor'],
   ['Granted', ({ grantedAt }) => <Ago at={grantedAt} />, 'number minor'],
 ]
 
@@ -51,13 +42,7 @@ export function NodePage({ id, query: { cursor } }: Place): JSX.Element {
   const shown = polled.data?.node
   return (
     <>
-      <PageHead
-        title={
-          <>
-            <a href={linkTo('nodes')}>Nodes</a> / {id} {shown && <NodeBadge node={shown} />}
-          </>
-        }
-      >
+      <PageHead title="Nodes" item={id} badge={shown && <NodeBadge node={shown} />}>
         {shown && identity.role === 'admin' && <NodeActions node={shown} onDone={polled.refresh} />}
       </PageHead>
       <Loaded from={polled}>
@@ -97,7 +82,7 @@ function NodeFacts({ node }: { node: NodeView }): JSX.Element {
           resourceTitle(name),
           <NodeGauge key={name} node={node} resource={name} />,
         ]),
-        ['Reserved', Object.values(node.reserved).some(Boolean) && size(node.reserved)],
+        ['Reserved', hasAny(node.reserved) && size(node.reserved)],
         ['Last heard', <Ago key="heard" at={node.lastSeenAt} />],
         ['Drain ends', node.drainDeadline && clock(node.drainDeadline)],
         ['Rack', node.rack],

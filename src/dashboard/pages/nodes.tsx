@@ -1,20 +1,12 @@
 import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
 import type { NodeMap, NodeState, NodeView } from '../../client/index.ts'
-import { amountOf, count, plural, quantity, resourceNames, resourceTitle } from '../format.ts'
+import { counted } from '../../protocol/words.ts'
+import { amountOf, count, quantity, resourceNames, resourceTitle } from '../format.ts'
 import { type Place, setQuery } from '../location.ts'
-import {
-  Badge,
-  Card,
-  Choice,
-  Empty,
-  Legend,
-  Loaded,
-  Meter,
-  NodeLink,
-  PageHead,
-  Search,
-} from '../parts/basics.tsx'
+import { Badge, Card, Empty, Legend, Loaded, Meter, None, PageHead } from '../parts/basics.tsx'
+import { Choice, Search } from '../parts/controls.tsx'
+import { NodeLink } from '../parts/links.tsx'
 import { NoNodes } from '../parts/next-step.tsx'
 import { type Column, Pager, Table } from '../parts/table.tsx'
 import { usePoll } from '../poll.ts'
@@ -58,12 +50,14 @@ export function Nodes({ query }: Place): JSX.Element {
           value={search}
           onChange={(value) => setQuery({ search: value })}
         />
-        <Choice
-          label="State"
-          value={state ?? ''}
-          options={[['', 'All'], ...options]}
-          onChange={(value) => setQuery({ state: value, cursor: '' })}
-        />
+        {options.length > 0 && (
+          <Choice
+            label="State"
+            value={state ?? ''}
+            options={[['', 'All'], ...options]}
+            onChange={(value) => setQuery({ state: value, cursor: '' })}
+          />
+        )}
       </PageHead>
       <Loaded from={polled}>
         {({ page }) => {
@@ -72,7 +66,7 @@ export function Nodes({ query }: Place): JSX.Element {
           return (
             <>
               <Card
-                title={plural(cells.length, 'node')}
+                title={counted(cells.length, 'node')}
                 aside={<span class="muted">by their fullest resource</span>}
               >
                 <HeatMap cells={cells} />
@@ -125,7 +119,7 @@ function Matches({ cells }: { cells: Cell[] }): JSX.Element {
 
 export function NodeGauge({ node, resource }: { node: NodeView; resource: string }): JSX.Element {
   const whole = amountOf(node.resources, resource)
-  if (!whole) return <span class="faint">–</span>
+  if (!whole) return <None />
   const part = amountOf(node.used, resource) ?? 0
   return (
     <div class="gauge">

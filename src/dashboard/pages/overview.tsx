@@ -3,17 +3,21 @@ import { allPages, type ClusterSummary, type QueueView, type Samples } from '../
 import {
   amountOf,
   count,
+  hasAny,
   percent,
   quantity,
   resourceNames,
   resourceTitle,
+  sentence,
   size,
   span,
 } from '../format.ts'
 import { linkTo, type Place, setQuery } from '../location.ts'
-import { Card, Choice, Loaded, PageHead, QueueLink } from '../parts/basics.tsx'
+import { Card, Loaded, PageHead } from '../parts/basics.tsx'
 import { Chart } from '../parts/chart.tsx'
+import { Choice } from '../parts/controls.tsx'
 import { EventList } from '../parts/event-list.tsx'
+import { QueueLink } from '../parts/links.tsx'
 import { NoApps, NoNodes } from '../parts/next-step.tsx'
 import { capacityOf, ShareBar, ShareLegend, shareOf } from '../parts/share-bar.tsx'
 import { usePoll } from '../poll.ts'
@@ -51,7 +55,7 @@ export function Overview({ query }: Place): JSX.Element {
       </PageHead>
       <Loaded from={polled}>
         {({ summary, samples, events, queues }) => {
-          const hasNodes = Object.values(summary.nodes).some(Boolean)
+          const hasNodes = hasAny(summary.nodes)
           const hasRun = summary.totals.appsSubmitted > 0
           return (
             <>
@@ -80,10 +84,16 @@ function others(counts: Record<string, number>, otherwise: string): string {
 function Tiles({ summary }: { summary: ClusterSummary }): JSX.Element {
   const { nodes, apps, containers, totals } = summary
   const { running, ...unwell } = nodes
-  const ends = { waiting: apps.waiting, succeeded: totals.appsSucceeded, failed: totals.appsFailed }
+  const allNodes = Object.values(nodes).reduce((sum, each) => sum + each, 0)
+  const ends = {
+    waiting: apps.waiting,
+    succeeded: totals.appsSucceeded,
+    failed: totals.appsFailed,
+    killed: totals.appsKilled,
+  }
   const live = linkTo('apps', '', { state: 'live' })
   const tiles = [
-    ['Nodes', running, others(unwell, running ? 'all running' : 'none yet'), linkTo('nodes')],
+    ['Nodes', allNodes, others(unwell, running ? 'all running' : 'none yet'), linkTo('nodes')],
     ['Running apps', apps.running, others(ends, 'none has ended'), live],
     [
       'Containers',
@@ -136,26 +146,12 @@ function Charts({ summary, samples }: { summary: ClusterSummary; samples: Sample
               atMs={samples.at}
               format={(value) => quantity(resource, value)}
               steps={resource === 'memory' ? MEMORY_STEPS : undefined}
-              lines={[
-                {
-                  name: 'Used',
-                  color: 'used',
-                  style: 'area',
-                  values: samples.used[resource] ?? [],
-                },
-                {
-                  name: 'Pending',
-                  color: 'pending',
-                  style: 'area',
-                  values: samples.pending[resource] ?? [],
-                },
-                {
-                  name: 'Capacity',
-                  color: 'capacity',
-                  style: 'dashed',
-                  values: samples.capacity[resource] ?? [],
-                },
-              ]}
+              lines={(['used', 'pending', 'capacity'] as const).map((name) => ({
+                name: sentence(name),
+                color: name,
+                style: name === 'capacity' ? 'dashed' : 'area',
+                values: samples[name][resource] ?? [],
+              }))}
             />
           </Card>
         )

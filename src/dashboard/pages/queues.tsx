@@ -1,9 +1,11 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import { allPages, type QueueView } from '../../client/index.ts'
-import { amountOf, count, quantity, resourceNames, resourceTitle, shortPath } from '../format.ts'
+import { shortQueue } from '../../protocol/words.ts'
+import { amountOf, count, hasAny, quantity, resourceNames, resourceTitle } from '../format.ts'
 import { linkTo, type Place, setQuery } from '../location.ts'
-import { Badge, Card, Choice, Empty, Loaded, PageHead, Search } from '../parts/basics.tsx'
+import { Badge, Card, Empty, Loaded, None, PageHead } from '../parts/basics.tsx'
+import { Choice, Search } from '../parts/controls.tsx'
 import { NoNodes } from '../parts/next-step.tsx'
 import {
   borrowedOf,
@@ -48,18 +50,7 @@ export function Queues({ id, query }: Place): JSX.Element {
   const pools = polled.data?.summary.pools.map(({ name }) => name) ?? []
   return (
     <>
-      <PageHead
-        title={
-          id
-            ? [
-                <a key="all" href={linkTo('queues')}>
-                  Queues
-                </a>,
-                ` / ${shortPath(id)}`,
-              ]
-            : 'Queues'
-        }
-      >
+      <PageHead title="Queues" item={shortQueue(id)}>
         <Search
           label="Find a queue"
           value={search}
@@ -82,7 +73,7 @@ export function Queues({ id, query }: Place): JSX.Element {
           />
         )}
       </PageHead>
-      {polled.data && !Object.values(polled.data.summary.nodes).some(Boolean) && <NoNodes />}
+      {polled.data && !hasAny(polled.data.summary.nodes) && <NoNodes />}
       <Loaded from={polled}>
         {({ queues }) => (
           <Tree
@@ -136,7 +127,7 @@ function Tree(props: TreeProps): JSX.Element {
   const rows = rowsOf(props, toggled)
   if (rows.length === 0) return <Empty title="No queue matches" />
   const amount = (value: number | undefined): JSX.Element | string =>
-    value ? quantity(resource, value) : <span class="faint">–</span>
+    value ? quantity(resource, value) : <None />
   const columns: Column<Row>[] = [
     ['Queue', (row) => <Name row={row} isFull={!!search} onToggle={toggle} />],
     [
@@ -174,7 +165,7 @@ function Tree(props: TreeProps): JSX.Element {
 
 function Name(props: { row: Row; isFull: boolean; onToggle(path: string): void }): JSX.Element {
   const { queue, user, depth, isOpen } = props.row
-  const name = props.isFull ? shortPath(queue.path) : queue.path.split('.').at(-1)
+  const name = props.isFull ? shortQueue(queue.path) : queue.path.split('.').at(-1)
   return (
     <div class="branch" style={{ '--depth': depth }}>
       {isOpen === undefined ? (
@@ -204,7 +195,7 @@ function Name(props: { row: Row; isFull: boolean; onToggle(path: string): void }
 function AppCount({ row: { queue, user } }: { row: Row }): JSX.Element | null {
   const { running, waiting } = queue.apps
   if (user) return null
-  if (running + waiting === 0) return <span class="faint">–</span>
+  if (running + waiting === 0) return <None />
   return (
     <a
       href={linkTo('apps', '', { queue: queue.path, state: 'live' })}

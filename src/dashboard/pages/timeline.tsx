@@ -2,7 +2,8 @@ import type { JSX } from 'preact'
 import type { ContainerTimeline, Resources } from '../../client/index.ts'
 import { amountOf, clock, endText, endTone, size, span, words } from '../format.ts'
 import { setQuery } from '../location.ts'
-import { Badge, Legend, NodeLink } from '../parts/basics.tsx'
+import { Badge, Legend } from '../parts/basics.tsx'
+import { NodeLink } from '../parts/links.tsx'
 
 const MARKS = { resized: '↕', rolledBack: '↩', preempting: '!', spared: '✓' }
 

@@ -3,16 +3,9 @@ import { useState } from 'preact/hooks'
 import type { UsageLine } from '../../client/index.ts'
 import { amountOf, count, resourceNames, resourceTitle, sentence } from '../format.ts'
 import { type Place, setQuery } from '../location.ts'
-import {
-  AppLink,
-  Card,
-  Choice,
-  Loaded,
-  Meter,
-  Notice,
-  PageHead,
-  QueueLink,
-} from '../parts/basics.tsx'
+import { Card, Loaded, Meter, Notice, PageHead } from '../parts/basics.tsx'
+import { Choice } from '../parts/controls.tsx'
+import { AppLink, QueueLink } from '../parts/links.tsx'
 import { NoApps } from '../parts/next-step.tsx'
 import { type Column, Table } from '../parts/table.tsx'
 import { usePoll } from '../poll.ts'
@@ -55,13 +48,13 @@ export function Usage({ cluster, query }: Place): JSX.Element {
         <Choice
           label="By"
           value={by}
-          options={[...DIMENSIONS]}
+          options={DIMENSIONS}
           onChange={(value) => setQuery({ by: value })}
         />
         <Choice
           label="Period"
           value={days}
-          options={[...PERIODS]}
+          options={PERIODS}
           onChange={(value) => setQuery({ days: value })}
         />
         <button
@@ -75,7 +68,7 @@ export function Usage({ cluster, query }: Place): JSX.Element {
       <Loaded from={polled}>
         {(report) =>
           report.items.length === 0 ? (
-            <NoApps />
+            <NoApps title="Nothing ran in this period" />
           ) : (
             <Card>
               <UsageTable title={report.title} lines={report.items} />
@@ -92,11 +85,7 @@ export function Usage({ cluster, query }: Place): JSX.Element {
   )
 }
 
-function Subject({
-  line: { queue, user, app, name, model, day },
-}: {
-  line: UsageLine
-}): JSX.Element {
+function Subject({ queue, user, app, name, model, day }: UsageLine): JSX.Element {
   if (queue) return <QueueLink path={queue} />
   if (app)
     return (
@@ -139,7 +128,7 @@ function UsageTable({ title, lines }: { title: string; lines: UsageLine[] }): JS
     <Table
       rows={sorted.slice(0, LINES_SHOWN)}
       keyOf={(line) => JSON.stringify({ ...line, hours: 0 })}
-      columns={[[title, (line) => <Subject line={line} />], ...columns]}
+      columns={[[title, (line) => <Subject {...line} />], ...columns]}
     />
   )
 }

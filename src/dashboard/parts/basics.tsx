@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact'
 import { useState } from 'preact/hooks'
-import { ago, sentence, shortPath, type Tone } from '../format.ts'
-import { linkTo } from '../location.ts'
+import { ago, sentence, type Tone } from '../format.ts'
+import { currentPlace, linkTo } from '../location.ts'
 import type { Polled } from '../poll.ts'
 
 type Children = { children?: ComponentChildren }
@@ -21,13 +21,21 @@ export function Badge({ state, tone }: { state: string; tone?: Tone }): JSX.Elem
   return <span class={`badge ${tone ?? STATE_TONES.get(state) ?? 'plain'}`}>{state}</span>
 }
 
-export function PageHead({
-  title,
-  children,
-}: { title: ComponentChildren } & Children): JSX.Element {
+interface PageHeadProps extends Children {
+  title: string
+  /** The one thing of the page's list that is shown, if any. */
+  item?: string
+  badge?: ComponentChildren
+}
+
+export function PageHead({ title, item, badge, children }: PageHeadProps): JSX.Element {
   return (
     <header class="page-head">
-      <h1>{title}</h1>
+      <h1>
+        {item ? <a href={linkTo(currentPlace().page)}>{title}</a> : title}
+        {item && ` / ${item} `}
+        {badge}
+      </h1>
       <div class="controls">{children}</div>
     </header>
   )
@@ -104,47 +112,6 @@ export function Empty(props: { title: string; command?: string } & Children): JS
   )
 }
 
-interface ChoiceProps {
-  label: string
-  value: string
-  options: (readonly [value: string, text: string])[]
-  onChange(value: string): void
-}
-
-export function Choice({ label, value, options, onChange }: ChoiceProps): JSX.Element {
-  return (
-    <fieldset class="choice" aria-label={label}>
-      {options.map(([option, text]) => (
-        <button
-          key={option}
-          type="button"
-          aria-pressed={option === value}
-          onClick={() => onChange(option)}
-        >
-          {text}
-        </button>
-      ))}
-    </fieldset>
-  )
-}
-
-export function Search(props: {
-  label: string
-  value: string | undefined
-  onChange(value: string): void
-}): JSX.Element {
-  return (
-    <input
-      type="search"
-      aria-label={props.label}
-      placeholder={props.label}
-      maxLength={256}
-      value={props.value ?? ''}
-      onInput={(event) => props.onChange(event.currentTarget.value)}
-    />
-  )
-}
-
 /** Pairs with no value are left out. */
 export function Facts({ of }: { of: [name: string, value: ComponentChildren][] }): JSX.Element {
   return (
@@ -185,18 +152,10 @@ export function Meter({ part, whole }: { part: number; whole: number }): JSX.Ele
   )
 }
 
+export function None(): JSX.Element {
+  return <span class="none faint">–</span>
+}
+
 export function Ago({ at }: { at: number }): JSX.Element {
   return <time title={new Date(at).toLocaleString()}>{ago(at)}</time>
-}
-
-export function AppLink({ id, children }: { id: string } & Children): JSX.Element {
-  return <a href={linkTo('apps', id)}>{children ?? id}</a>
-}
-
-export function NodeLink({ id }: { id: string }): JSX.Element {
-  return <a href={linkTo('nodes', id)}>{id}</a>
-}
-
-export function QueueLink({ path }: { path: string }): JSX.Element {
-  return <a href={linkTo('queues', path)}>{shortPath(path)}</a>
 }

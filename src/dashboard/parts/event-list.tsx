@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact'
 import type { ClusterEvent } from '../../client/index.ts'
-import { clock, endText, endTone, shortPath, size, span, type Tone, words } from '../format.ts'
-import { AppLink, NodeLink } from './basics.tsx'
+import { counted, shortQueue } from '../../protocol/words.ts'
+import { clock, endText, endTone, size, span, type Tone, words } from '../format.ts'
+import { AppLink, NodeLink } from './links.tsx'
 
 function describe(event: ClusterEvent): [Tone, ComponentChildren] {
   const { container, resources = {}, queue = '', state } = event
@@ -9,7 +10,7 @@ function describe(event: ClusterEvent): [Tone, ComponentChildren] {
   switch (event.type) {
     case 'granted': {
       const wait = event.waitedMs ? ` after ${span(event.waitedMs)}` : ''
-      return ['busy', ['got ', size(resources), ' on ', node, wait]]
+      return ['busy', [`got ${container} (${size(resources)}) on `, node, wait]]
     }
     case 'started':
       return ['busy', [`started ${container} on `, node]]
@@ -26,12 +27,16 @@ function describe(event: ClusterEvent): [Tone, ComponentChildren] {
         endTone(event),
         `finished ${container} after ${span(event.heldMs ?? 0)}: ${endText(event)}`,
       ]
+    case 'withdrawn': {
+      const wish = `${counted(event.count ?? 0, 'container')} of ${size(resources)}`
+      return ['plain', `stopped waiting for ${wish} after ${span(event.waitedMs ?? 0)}`]
+    }
     case 'appSubmitted':
-      return ['plain', `was submitted to ${shortPath(queue)} by ${event.user}`]
+      return ['plain', `was submitted to ${shortQueue(queue)} by ${event.user}`]
     case 'appAdmitted':
       return ['plain', 'may run']
     case 'appMoved':
-      return ['plain', `has a new place in ${shortPath(queue)}`]
+      return ['plain', `has a new place in ${shortQueue(queue)}`]
     case 'appEnded':
       if (state === 'killed') return ['plain', 'was killed']
       return [state === 'failed' ? 'bad' : 'good', state]

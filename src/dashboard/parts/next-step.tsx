@@ -2,6 +2,7 @@ import type { JSX } from 'preact'
 import { currentPlace } from '../location.ts'
 import { Empty } from './basics.tsx'
 
+/** A command line for the cluster on show. */
 export function heddle(command: string, rest = ''): string {
   const { cluster } = currentPlace()
   return `heddle ${command}${cluster === 'default' ? '' : ` --cluster ${cluster}`}${rest}`
@@ -15,9 +16,9 @@ export function NoNodes(): JSX.Element {
   )
 }
 
-export function NoApps(): JSX.Element {
+export function NoApps({ title = 'Nothing has run yet' }): JSX.Element {
   return (
-    <Empty title="Nothing has run yet" command={heddle('run', ' -- hostname')}>
+    <Empty title={title} command={heddle('run', ' -- hostname')}>
       Run any command on the cluster, and follow it here.
     </Empty>
   )
