@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import { toAmount, toMs } from '../protocol/units.ts'
 
 export interface CommonOptions {
@@ -12,6 +12,10 @@ export function clusterOption(): Option {
 
 export function jsonOption(): Option {
   return new Option('--json', 'print JSON')
+}
+
+export function withJsonOption(command: Command): Command {
+  return command.addOption(jsonOption())
 }
 
 /** Adds `--cluster` and `--json`. */
@@ -61,14 +65,19 @@ export function collectList(text: string, earlier: string[] = []): string[] {
   ]
 }
 
+export function parsePair(text: string): [name: string, value: string] {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? []
+  if (name === undefined || value === undefined)
+    throw new InvalidArgumentError('Write it as NAME=VALUE.')
+  return [name, value]
+}
+
 /** For a repeated `NAME=VALUE` flag. */
 export function collectPairs(
   text: string,
   earlier: Record<string, string> = {},
 ): Record<string, string> {
-  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? []
-  if (name === undefined || value === undefined)
-    throw new InvalidArgumentError('Write it as NAME=VALUE.')
+  const [name, value] = parsePair(text)
   return { ...earlier, [name]: value }
 }
 
@@ -85,6 +94,16 @@ export function parseAppId(text: string): string {
 
 export function collectAppIds(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...collectList(text).map(parseAppId)]
+}
+
+const APP_HELP = 'such as app-12, or 12'
+
+export function appArgument(): Argument {
+  return new Argument('<app>', APP_HELP).argParser(parseAppId)
+}
+
+export function appsArgument(): Argument {
+  return new Argument('<app...>', APP_HELP).argParser(collectAppIds)
 }
 
 /** A moment as epoch milliseconds, from a span before now (`7d`) or a date in ISO form. */
@@ -149,8 +168,4 @@ export function subcommandsOf(
     }
     return withOptions(command.description(isDefault ? `${summary} (the default)` : summary))
   }
-}
-
-export function withJsonOption(command: Command): Command {
-  return command.addOption(jsonOption())
 }

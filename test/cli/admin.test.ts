@@ -90,6 +90,7 @@ describe('administering', () => {
     expect(await lab.out('heddle config | heddle apply -', env)).toContain('already')
     expect(await lab.out('heddle queues', env)).toMatch(/^ {2}__proto__ /m)
     expect(await lab.refusal('heddle cluster create applied')).toContain('exists already')
+    expect(await lab.refusal('heddle cluster delete aplied')).toContain('no cluster')
     expect(await lab.out('heddle audit', env)).toContain('queues.a.weight: 1 → 2')
   })
 
@@ -106,7 +107,7 @@ describe('administering', () => {
       labels: { a: '1', b: '2' },
     })
     await lab.out(
-      'heddle nodes resize n --memory 2G; heddle nodes label n c=3 --remove a; heddle drain n --wait',
+      'heddle nodes resize n --memory 2G; heddle nodes label n --remove a c=3; heddle drain n --wait',
       env,
     )
     const { state, resources, labels } = await client.getNode('n')
@@ -168,6 +169,10 @@ describe('administering', () => {
     expect(statSync(join(lab.dir, 'moved.heddle')).mode & 0o777).toBe(0o600)
 
     expect(await lab.refusal('heddle restore moved.heddle', env)).toContain('--cluster')
+
+    expect(await lab.refusal('heddle restore moved.gz -c other')).toContain('gunzip')
+    expect(await lab.refusal('mkfifo pipe; heddle export pipe')).toContain('not a plain file')
+    expect(await lab.refusal('heddle export no/file')).toContain(' no/file: no such file')
 
     const physics = homeOf('physics')
     await lab.out(await lab.out('heddle tenant create physics --quota nodes=5'), physics)

@@ -25,7 +25,7 @@ describe.concurrent('heddle run', () => {
   test('sends the directory, PATH and named variables, and nothing else', async () => {
     const script =
       'echo "$PWD|$(echo $PATH | cut -d: -f1)|$A|$B|$SECRET|$HEDDLE_CPU|$HEDDLE_MEMORY|$1"'
-    const line = `heddle run -e A -e B=x=y --cpu 0.5 -m 1G -l disk=hdd,ssd sh -c '${script}' - --gpu`
+    const line = `heddle run -e A -e B=x=y --cpu 0.5 -m 1G -l 'disk=hdd, ssd' -l disk=tape sh -c '${script}' - --gpu`
     expect(await lab.out(line, { A: 'a b', SECRET: 's' })).toBe(
       `${lab.dir}|${lab.dir}/bin|a b|x=y||0.5|1024|--gpu`,
     )
@@ -83,6 +83,7 @@ describe.concurrent('heddle run', () => {
     expect(stderr).toContain('task 1 exited with code 7 (1 of 3 tasks failed)')
     const { id } = await appNamed('sweep')
     expect(await lab.out(`heddle logs ${id} --task 2 --tail 1`)).toBe('b2')
+    expect(await lab.refusal(`heddle logs ${id} --task 3`)).toContain('no task 3')
   })
 
   test("gives a gang's members their ranks", async () => {

@@ -128,7 +128,10 @@ async function check(name: string | undefined, options: Options): Promise<void> 
 }
 
 async function remove(name: string, options: Options): Promise<void> {
+  const client = connect({ cluster: name })
+  // A cluster that cannot answer must still be deletable, so --yes asks it nothing.
+  if (!options.yes) await client.summary()
   await confirmDeletion('cluster', name, options)
-  await connect({ cluster: name }).deleteCluster()
+  await client.deleteCluster()
   printResult(options, { name }, `Deleted cluster ${name}.`)
 }

@@ -1,4 +1,4 @@
-import { createWriteStream } from 'node:fs'
+import { createWriteStream, lstatSync } from 'node:fs'
 import { rename, rm } from 'node:fs/promises'
 import { pipeline } from 'node:stream/promises'
 import type { Command } from 'commander'
@@ -24,15 +24,20 @@ export function define(command: Command): void {
 async function exportCluster(file: string, options: CommonOptions): Promise<void> {
   if (file === '-' && process.stdout.isTTY)
     throw new Error('name a file for the export, or pipe it to a command')
+  // The export is renamed into place, which would replace a link, or a device such as /dev/null.
+  if (file !== '-' && lstatSync(file, { throwIfNoEntry: false })?.isFile() === false)
+    throw new Error(`${file} is not a plain file: name one, or use standard output`)
   const client = connect(options)
   const body = (await client.exportCluster()).body ?? []
+  // An export that breaks off must not take the place of a whole one.
+  const partial = `${file}.${process.pid}.partial`
   const refuse = (error: unknown): never => {
-    throw new Error(`the export was not completed: ${describeFailure(error)}`)
+    throw new Error(
+      `the export was not completed: ${describeFailure(error).replace(partial, () => file)}`,
+    )
   }
   if (file === '-') return pipeline(body, process.stdout).catch(refuse)
 
-  // An export that breaks off must not take the place of a whole one.
-  const partial = `${file}.${process.pid}.partial`
   const output = createWriteStream(partial, { flags: 'wx', mode: 0o600, flush: true })
   await pipeline(body, output)
     .then(() => rename(partial, file))

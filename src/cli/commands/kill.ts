@@ -4,12 +4,12 @@ import { isRefusal } from '../../client/errors.ts'
 import type { AppView } from '../../protocol/views.ts'
 import { connect } from '../connect.ts'
 import { actOnEach } from '../each.ts'
-import { type CommonOptions, collectAppIds, examples, withCommonOptions } from '../options.ts'
+import { appsArgument, type CommonOptions, examples, withCommonOptions } from '../options.ts'
 
 export function define(command: Command): void {
   withCommonOptions(command)
     .description('Stop apps. Their tasks get SIGTERM, and SIGKILL after the grace.')
-    .argument('<app...>', 'such as app-12, or 12', collectAppIds)
+    .addArgument(appsArgument())
     .addHelpText(
       'after',
       examples('heddle kill app-12 app-13', 'heddle kill $(heddle ps --ids --user ada)'),

@@ -6,13 +6,14 @@ import { followApp, readLogs } from '../jobs/follow.ts'
 import { LogPrinter } from '../jobs/log-printer.ts'
 import { narrator } from '../jobs/narrator.ts'
 import {
+  appArgument,
   type CommonOptions,
   examples,
-  parseAppId,
   parseCount,
   parseInteger,
   withCommonOptions,
 } from '../options.ts'
+import { counted } from '../output/format.ts'
 import { printJsonLine } from '../output/print.ts'
 
 interface Options extends CommonOptions {
@@ -26,7 +27,7 @@ interface Options extends CommonOptions {
 export function define(command: Command): void {
   withCommonOptions(command)
     .description("Print what an app's tasks wrote. With several tasks, each line names its own.")
-    .argument('<app>', 'such as app-12, or 12', parseAppId)
+    .addArgument(appArgument())
     .option('-f, --follow', 'go on until the app ends; Ctrl-C leaves it running')
     .option('-n, --tail <lines>', 'start this many lines before the end', parseCount)
     .option('--task <index>', 'only this task of an array or gang', parseInteger)
@@ -43,8 +44,11 @@ async function logs(id: string, options: Options): Promise<void> {
   const { container, stream, task, tail } = options
   const client = connect(options)
   const app = await client.getApp(id)
+  const tasks = app.job?.tasks ?? 0
+  if (task !== undefined && (task < 0 || task >= tasks))
+    throw new Error(`${id} has no task ${task}: it has ${counted(tasks, 'task')}, indexed from 0`)
   const isOneSource =
-    container !== undefined || task !== undefined || (app.job?.tasks === 1 && app.asks.length <= 1)
+    container !== undefined || task !== undefined || (tasks === 1 && app.asks.length <= 1)
   const printer = new LogPrinter({
     isLabelled: !isOneSource,
     stdout: process.stdout,

@@ -1,13 +1,13 @@
 import type { Command } from 'commander'
 import { connect } from '../connect.ts'
-import { type CommonOptions, examples, parseAppId, withCommonOptions } from '../options.ts'
+import { appArgument, type CommonOptions, examples, withCommonOptions } from '../options.ts'
 import { shortQueue } from '../output/format.ts'
 import { printResult } from '../output/print.ts'
 
 export function define(command: Command): void {
   withCommonOptions(command)
     .description('Move a live app to another queue. Its containers keep running.')
-    .argument('<app>', 'such as app-12, or 12', parseAppId)
+    .addArgument(appArgument())
     .argument('<queue>', 'the path of a leaf queue')
     .addHelpText('after', examples('heddle move app-12 prod.etl'))
     .action(async (id: string, queue: string, options: CommonOptions) => {

@@ -6,6 +6,7 @@ import { connect } from '../connect.ts'
 import { actOnEach } from '../each.ts'
 import {
   type CommonOptions,
+  collectList,
   collectPairs,
   examples,
   type ResourceOptions,
@@ -50,9 +51,12 @@ export function define(command: Command): void {
   ).action(resize)
   subcommand('label <node>', "Change a node's labels, until its agent registers again")
     .argument('[name=value...]', 'labels to set', collectPairs)
-    .option('--remove <name...>', 'labels to remove')
+    .option('--remove <name>', 'a label to remove; repeatable', collectList)
     .action(label)
-  subcommand('remove <node...>', 'Take nodes out of the cluster').action(remove)
+  subcommand(
+    'remove <node...>',
+    'Take nodes out; what runs there is lost, and a live agent joins again',
+  ).action(remove)
 }
 
 function columnsFor(nodes: readonly NodeView[]): Column<NodeView>[] {

@@ -1,14 +1,14 @@
 import type { Command } from 'commander'
 import { connect } from '../connect.ts'
 import { fetchOutputs } from '../jobs/outputs.ts'
-import { type CommonOptions, examples, parseAppId, withCommonOptions } from '../options.ts'
+import { appArgument, type CommonOptions, examples, withCommonOptions } from '../options.ts'
 import { counted } from '../output/format.ts'
 import { printResult } from '../output/print.ts'
 
 export function define(command: Command): void {
   withCommonOptions(command)
     .description('Bring back what a job named with --output. Each task of an array gets a folder.')
-    .argument('<app>', 'such as app-12, or 12', parseAppId)
+    .addArgument(appArgument())
     .argument('[directory]', 'where to put them; default: a folder named for the app')
     .addHelpText(
       'after',

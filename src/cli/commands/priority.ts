@@ -1,9 +1,9 @@
 import type { Command } from 'commander'
 import { connect } from '../connect.ts'
 import {
+  appArgument,
   type CommonOptions,
   examples,
-  parseAppId,
   parseInteger,
   withCommonOptions,
 } from '../options.ts'
@@ -12,7 +12,7 @@ import { printResult } from '../output/print.ts'
 export function define(command: Command): void {
   withCommonOptions(command)
     .description("Change a live app's priority within its queue.")
-    .argument('<app>', 'such as app-12, or 12', parseAppId)
+    .addArgument(appArgument())
     .argument('<priority>', 'larger is more urgent; apps start at 0', parseInteger)
     .addHelpText('after', examples('heddle priority app-12 10', 'heddle priority app-13 -1'))
     .action(async (id: string, priority: number, options: CommonOptions) => {

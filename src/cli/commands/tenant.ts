@@ -6,9 +6,9 @@ import { connectAsOperator } from '../connect.ts'
 import { printInvitation } from '../invitation.ts'
 import { serviceUrl } from '../login.ts'
 import {
-  collectPairs,
   examples,
   parseInteger,
+  parsePair,
   parseQuantity,
   subcommandsOf,
   withJsonOption,
@@ -84,7 +84,7 @@ export function define(command: Command): void {
 }
 
 function collectQuota(text: string, earlier: Quotas = {}): Quotas {
-  const [name = '', limit = ''] = Object.entries(collectPairs(text)).flat()
+  const [name, limit] = parsePair(text)
   if (!QUOTA_NAMES.includes(name))
     throw new InvalidArgumentError(`The quotas are ${QUOTA_NAMES.join(', ')}.`)
   if (limit === 'none') return { ...earlier, [name]: undefined }

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander'
+import type { Command } from 'commander'
 import { allPages } from '../../client/client.ts'
 import type { UserChange, UserView } from '../../protocol/tenants.ts'
 import { connect } from '../connect.ts'
@@ -15,11 +15,7 @@ import { type Column, printList } from '../output/table.ts'
 
 const COLUMNS: Column<UserView>[] = [
   { heading: 'user', cell: ({ name }) => name },
-  {
-    heading: 'state',
-    cell: ({ disabled }) => (disabled ? 'disabled' : 'active'),
-    paint: paintState,
-  },
+  { heading: 'state', cell: stateOf, paint: paintState },
   { heading: 'groups', cell: ({ groups }) => groups.join(',') },
   { heading: 'tokens', cell: ({ tokens }) => tokens, align: 'right' },
 ]
@@ -47,30 +43,30 @@ export function define(command: Command): void {
   subcommand('groups <user>', "Set a user's groups, in all of their tokens")
     .argument('[group...]', 'all the groups that they are to be in', collectList)
     .option('--none', 'put them in no group')
-    .addOption(
-      new Option('--reset', 'go back to the groups that each token names').conflicts('none'),
-    )
-    .action(
-      (
-        name: string,
-        groups: string[],
-        options: CommonOptions & { none?: boolean; reset?: boolean },
-      ) => {
-        if (groups.length > 0 === Boolean(options.none || options.reset)) {
-          throw new Error('give either the groups, or --none, or --reset')
-        }
-        return change(name, { groups: options.reset ? null : groups }, options)
-      },
-    )
+    .option('--reset', 'go back to the groups that each token names')
+    .action(regroup)
+}
+
+function stateOf({ disabled }: UserView): string {
+  return disabled ? 'disabled' : 'active'
+}
+
+function regroup(
+  name: string,
+  groups: string[],
+  options: CommonOptions & { none?: boolean; reset?: boolean },
+): Promise<void> {
+  const choices = [groups.length > 0, options.none, options.reset].filter(Boolean)
+  if (choices.length !== 1) throw new Error('give either the groups, or --none, or --reset')
+  return change(name, { groups: options.reset ? null : groups }, options)
 }
 
 async function change(name: string, userChange: UserChange, options: CommonOptions): Promise<void> {
   const user = await connect(options).changeUser(name, userChange)
-  const state = user.disabled ? 'disabled' : 'active'
   printResult(
     options,
     user,
-    `${user.name} is ${state}, in ${user.groups.join(', ') || 'no group'}.`,
+    `${user.name} is ${stateOf(user)}, in ${user.groups.join(', ') || 'no group'}.`,
   )
   // The service takes any name, so a mistyped one would pass for a user who was locked out.
   if (user.tokens === 0) note(`${name} holds no token: check the name with "heddle users"`)

@@ -7,8 +7,8 @@ import { watchToEnd } from '../jobs/follow.ts'
 import { narrator } from '../jobs/narrator.ts'
 import { describeOutcome, EXIT, exitCodeOf } from '../jobs/outcome.ts'
 import {
+  appsArgument,
   type CommonOptions,
-  collectAppIds,
   examples,
   parseDuration,
   withCommonOptions,
@@ -23,7 +23,7 @@ interface Options extends CommonOptions {
 export function define(command: Command): void {
   withCommonOptions(command)
     .description('Wait for apps to end, and exit with the code of the first that did not succeed.')
-    .argument('<app...>', 'such as app-12, or 12', collectAppIds)
+    .addArgument(appsArgument())
     .option('--timeout <duration>', 'then exit with 124, and leave them running', parseDuration)
     .addHelpText('after', examples('heddle wait app-12 app-13 && ./report.sh'))
     .action(wait)

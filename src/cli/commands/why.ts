@@ -4,7 +4,7 @@ import { formatResources } from '../../protocol/units.ts'
 import type { AppView, Explanation } from '../../protocol/views.ts'
 import { connect } from '../connect.ts'
 import { describeOutcome } from '../jobs/outcome.ts'
-import { type CommonOptions, examples, parseAppId, withCommonOptions } from '../options.ts'
+import { appArgument, type CommonOptions, examples, withCommonOptions } from '../options.ts'
 import { printBlockers, printVictims } from '../output/blockers.ts'
 import { counted, formatTime, fromNow, shortQueue } from '../output/format.ts'
 import { print, printJson, safe } from '../output/print.ts'
@@ -12,7 +12,7 @@ import { print, printJson, safe } from '../output/print.ts'
 export function define(command: Command): void {
   withCommonOptions(command)
     .description('Say what an app waits for, what would lift it, and when it may start.')
-    .argument('<app>', 'such as app-12, or 12', parseAppId)
+    .addArgument(appArgument())
     .addHelpText('after', examples('heddle why app-12'))
     .action(why)
 }

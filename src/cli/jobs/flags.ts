@@ -10,6 +10,7 @@ import {
   parseCount,
   parseDuration,
   parseInteger,
+  parsePair,
   type ResourceOptions,
   withCommonOptions,
   withResourceOptions,
@@ -41,7 +42,7 @@ export interface RunOptions extends CommonOptions, ResourceOptions {
   upload?: boolean
   output?: string[]
   port?: string[]
-  label?: Record<string, string>
+  label?: Record<string, string[]>
   node?: string[]
   rack?: string[]
   prefer?: boolean
@@ -112,7 +113,7 @@ export function withRunOptions(command: Command): Command {
     .option(
       '-l, --label <name=value>',
       'only nodes with this label; a,b is either value',
-      collectPairs,
+      collectLabel,
     )
     .option('--node <name>', 'only these nodes; repeatable', collectList)
     .option('--rack <name>', 'only these racks; repeatable', collectList)
@@ -137,6 +138,16 @@ function collectVariable(text: string, earlier?: Record<string, string>): Record
   if (!Object.hasOwn(process.env, text))
     throw new InvalidArgumentError('It is not set here; write NAME=VALUE.')
   return { ...earlier, [text]: process.env[text] ?? '' }
+}
+
+/** A name that is given twice takes the values of both. */
+function collectLabel(
+  text: string,
+  earlier: Record<string, string[]> = {},
+): Record<string, string[]> {
+  const [name, list] = parsePair(text)
+  const values = list.split(',').map((value) => value.trim())
+  return { ...earlier, [name]: [...(new Map(Object.entries(earlier)).get(name) ?? []), ...values] }
 }
 
 function collectOutput(text: string, earlier?: string[]): string[] {

@@ -59,7 +59,7 @@ function nameFor([program = '', script = '']: string[]): string {
 }
 
 function placementOf(options: RunOptions): AskTerms {
-  const { label, node: nodes, rack: racks, perNode, perRack, spread, sameRack } = options
+  const { label: labels, node: nodes, rack: racks, perNode, perRack, spread, sameRack } = options
   const ownTag = `job-${Math.random().toString(36).slice(2)}`
   const tags = [...(options.tag ?? []), ...(perNode || perRack ? [ownTag] : [])]
   const affinity: Affinity[] = [
@@ -69,9 +69,7 @@ function placementOf(options: RunOptions): AskTerms {
   if (perNode) affinity.push({ tag: ownTag, max: perNode })
   if (perRack) affinity.push({ tag: ownTag, scope: 'rack', max: perRack })
   return {
-    labels:
-      label &&
-      Object.fromEntries(Object.entries(label).map(([name, values]) => [name, values.split(',')])),
+    labels,
     locality: nodes || racks ? { nodes, racks, required: !options.prefer } : undefined,
     tags: tags.length > 0 ? tags : undefined,
     affinity: affinity.length > 0 ? affinity : undefined,
