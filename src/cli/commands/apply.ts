@@ -1,10 +1,10 @@
 import type { Command } from 'commander'
 import { type Change, changesBetween } from '../../protocol/changes.ts'
 import { configToYaml } from '../../protocol/config-text/yaml.ts'
+import { counted } from '../../protocol/words.ts'
 import { readConfigFile } from '../config/read.ts'
 import { connect, findCluster } from '../connect.ts'
 import { type CommonOptions, examples, withCommonOptions } from '../options.ts'
-import { counted } from '../output/format.ts'
 import { colors, print, printJson, safe } from '../output/print.ts'
 
 interface Options extends CommonOptions {

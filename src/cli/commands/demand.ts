@@ -1,8 +1,9 @@
 import type { Command } from 'commander'
 import type { Demand } from '../../protocol/views.ts'
+import { shortQueue } from '../../protocol/words.ts'
 import { connect } from '../connect.ts'
 import { type CommonOptions, examples, withCommonOptions } from '../options.ts'
-import { formatPairs, fromNow, resourcesCell, shortQueue } from '../output/format.ts'
+import { formatPairs, fromNow, resourcesCell } from '../output/format.ts'
 import { print, printJson } from '../output/print.ts'
 import { type Column, printTable } from '../output/table.ts'
 

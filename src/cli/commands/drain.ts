@@ -2,10 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Command } from 'commander'
 import type { HeddleClient } from '../../client/client.ts'
 import type { NodeView } from '../../protocol/views.ts'
+import { counted } from '../../protocol/words.ts'
 import { connect, patient } from '../connect.ts'
 import { actOnEach } from '../each.ts'
 import { type CommonOptions, examples, parseDuration, withCommonOptions } from '../options.ts'
-import { counted, fromNow } from '../output/format.ts'
+import { fromNow } from '../output/format.ts'
 
 interface Options extends CommonOptions {
   timeout?: string

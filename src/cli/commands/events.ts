@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import type { ClusterEvent } from '../../protocol/history.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { formatDuration } from '../../protocol/units.ts'
+import { counted, shortQueue } from '../../protocol/words.ts'
 import { connect, FOLLOW_WAIT_MS, patient } from '../connect.ts'
 import { describeEnd } from '../jobs/outcome.ts'
 import {
@@ -12,7 +13,7 @@ import {
   parseCount,
   withCommonOptions,
 } from '../options.ts'
-import { counted, formatTime, resourcesCell, shortQueue } from '../output/format.ts'
+import { formatTime, resourcesCell } from '../output/format.ts'
 import { colors, note, print, printJsonLine, safe } from '../output/print.ts'
 
 interface Options extends CommonOptions {

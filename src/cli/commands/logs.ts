@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander'
 import { LIMITS } from '../../protocol/limits.ts'
 import type { LogChunk, LogQuery, LogStream } from '../../protocol/logs.ts'
+import { counted } from '../../protocol/words.ts'
 import { connect, patient } from '../connect.ts'
 import { followApp, readLogs } from '../jobs/follow.ts'
 import { LogPrinter } from '../jobs/log-printer.ts'
@@ -13,7 +14,6 @@ import {
   parseInteger,
   withCommonOptions,
 } from '../options.ts'
-import { counted } from '../output/format.ts'
 import { printJsonLine } from '../output/print.ts'
 
 interface Options extends CommonOptions {

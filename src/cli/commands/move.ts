@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
+import { shortQueue } from '../../protocol/words.ts'
 import { connect } from '../connect.ts'
 import { appArgument, type CommonOptions, examples, withCommonOptions } from '../options.ts'
-import { shortQueue } from '../output/format.ts'
 import { printResult } from '../output/print.ts'
 
 export function define(command: Command): void {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander'
+import { counted } from '../../protocol/words.ts'
 import { connect } from '../connect.ts'
 import { fetchOutputs } from '../jobs/outputs.ts'
 import { appArgument, type CommonOptions, examples, withCommonOptions } from '../options.ts'
-import { counted } from '../output/format.ts'
 import { printResult } from '../output/print.ts'
 
 export function define(command: Command): void {

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander'
 import { allPages, type HeddleClient, hasEnded } from '../../client/client.ts'
 import { formatDuration } from '../../protocol/units.ts'
 import type { AppQuery, AppState, AppView } from '../../protocol/views.ts'
+import { shortQueue } from '../../protocol/words.ts'
 import { connect } from '../connect.ts'
 import { causeOfEnd } from '../jobs/outcome.ts'
 import {
@@ -12,7 +13,7 @@ import {
   withCommonOptions,
 } from '../options.ts'
 import { printContainers } from '../output/containers.ts'
-import { formatTime, paintState, resourcesCell, shortQueue } from '../output/format.ts'
+import { formatTime, paintState, resourcesCell } from '../output/format.ts'
 import { print, printJson, safe } from '../output/print.ts'
 import { type Column, printList, printRow } from '../output/table.ts'
 import { newest } from '../pages.ts'

@@ -1,9 +1,10 @@
 import { open, stat } from 'node:fs/promises'
 import { Readable } from 'node:stream'
 import type { Command } from 'commander'
+import { counted } from '../../protocol/words.ts'
 import { connect, findCluster } from '../connect.ts'
 import { type CommonOptions, examples, withCommonOptions } from '../options.ts'
-import { counted, shellWord } from '../output/format.ts'
+import { shellWord } from '../output/format.ts'
 import { printResult } from '../output/print.ts'
 
 export function define(command: Command): void {

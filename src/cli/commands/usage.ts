@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander'
 import type { UsageLine } from '../../protocol/history.ts'
+import { shortQueue } from '../../protocol/words.ts'
 import { connect } from '../connect.ts'
 import {
   type CommonOptions,
@@ -8,7 +9,7 @@ import {
   parseMoment,
   withCommonOptions,
 } from '../options.ts'
-import { amountOf, resourceNames, shortQueue } from '../output/format.ts'
+import { amountOf, resourceNames } from '../output/format.ts'
 import { note, printJson, safeLines } from '../output/print.ts'
 import { type Column, printTable } from '../output/table.ts'
 

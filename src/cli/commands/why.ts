@@ -2,11 +2,12 @@ import type { Command } from 'commander'
 import { hasEnded } from '../../client/client.ts'
 import { formatResources } from '../../protocol/units.ts'
 import type { AppView, Explanation } from '../../protocol/views.ts'
+import { counted, shortQueue } from '../../protocol/words.ts'
 import { connect } from '../connect.ts'
 import { describeOutcome } from '../jobs/outcome.ts'
 import { appArgument, type CommonOptions, examples, withCommonOptions } from '../options.ts'
 import { printBlockers, printVictims } from '../output/blockers.ts'
-import { counted, formatTime, fromNow, shortQueue } from '../output/format.ts'
+import { formatTime, fromNow } from '../output/format.ts'
 import { print, printJson, safe } from '../output/print.ts'
 
 export function define(command: Command): void {

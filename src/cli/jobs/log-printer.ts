@@ -1,5 +1,5 @@
 import type { LogChunk } from '../../protocol/logs.ts'
-import { counted } from '../output/format.ts'
+import { counted } from '../../protocol/words.ts'
 import { note } from '../output/print.ts'
 import { terminalFilter } from './terminal-text.ts'
 

@@ -1,6 +1,6 @@
 import type { FinishReason } from '../../protocol/apps.ts'
 import type { AppView, TaskEnd } from '../../protocol/views.ts'
-import { counted } from '../output/format.ts'
+import { counted } from '../../protocol/words.ts'
 
 /** As `timeout` and shells have them. */
 export const EXIT = {

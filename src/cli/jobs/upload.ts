@@ -3,7 +3,8 @@ import { globby } from 'globby'
 import { create } from 'tar'
 import type { HeddleClient } from '../../client/client.ts'
 import { LIMITS } from '../../protocol/limits.ts'
-import { counted, formatBytes } from '../output/format.ts'
+import { counted } from '../../protocol/words.ts'
+import { formatBytes } from '../output/format.ts'
 import { note } from '../output/print.ts'
 
 export interface Shipment {

@@ -1,5 +1,5 @@
 import type { Blocker, DryRun } from '../../protocol/views.ts'
-import { counted, shortQueue } from './format.ts'
+import { counted, shortQueue } from '../../protocol/words.ts'
 import { colors, print, safe } from './print.ts'
 
 export function printBlockers(blockers: readonly Blocker[]): void {

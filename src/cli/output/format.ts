@@ -1,5 +1,6 @@
 import type { Resources } from '../../protocol/scalars.ts'
 import { formatDuration, formatQuantity, formatResources } from '../../protocol/units.ts'
+import { counted } from '../../protocol/words.ts'
 import { colors } from './print.ts'
 
 const STATE_COLORS = new Map([
@@ -18,11 +19,6 @@ const STATE_COLORS = new Map([
 
 export function paintState(state: string): string {
   return (STATE_COLORS.get(state) ?? colors.dim)(state)
-}
-
-/** `1 task`, `2,000 tasks`. */
-export function counted(count: number, noun: string): string {
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`
 }
 
 /** Resources for a table's cell: empty if there are none. */
@@ -65,10 +61,6 @@ export function fromNow(atMs: number): string {
   const aheadMs = atMs - Date.now()
   const span = formatDuration(Math.max(1000, Math.abs(aheadMs)))
   return aheadMs > 0 ? `in ${span}` : `${span} ago`
-}
-
-export function shortQueue(path: string): string {
-  return path.replace(/^root\./, '')
 }
 
 /** A word that a POSIX shell reads back as this text. */
