@@ -196,3 +196,24 @@ test('a gang with claims starts as soon as room elsewhere makes it whole', () =>
   world.exits(a.containers.find(({ warning }) => !warning).id)
   expect([gang.count, a.heard('spared').length]).toEqual([2, 1])
 })
+
+test('a gang that holds room starts once a grant elsewhere meets its affinity', () => {
+  const world = new World({ reservations: { after: '0s' } }).nodes(2, 4)
+  world.run({ type: 'drainNode', node: 'n1' })
+  world.app().put('n0', 1, 1, { tags: ['y'] })
+  const tagger = world.app(undefined, { priority: 1 })
+  const gang = world.app().ask(2, 2, { gang: true, affinity: [{ tag: 'y', min: 1 }] })
+  tagger.ask(2, { memory: 2048 }, { tags: ['y'], affinity: [{ tag: 'y', max: 1 }] })
+  world.run({ type: 'restoreNode', node: 'n1' })
+  expect([tagger.nodes, gang.nodes]).toEqual([['n1'], ['n0', 'n1']])
+})
+
+test("a claim that displaces a gang's reservation takes the room so freed, and warns nobody", () => {
+  const queues = { a: {}, b: { guarantee: '50%' } }
+  const world = new World({ queues, reservations: { after: '0s' } }).nodes(2, 4)
+  const victim = world.app('a').put('n0', 1, 4, { signal: 'SIGTERM', ...LAUNCHED })
+  world.app('b').ask(2, 4, { gang: true })
+  const claimant = world.app('b').ask(1, 4)
+  world.after('1m')
+  expect([claimant.nodes, victim.heard('preempting')]).toEqual([['n1'], []])
+})

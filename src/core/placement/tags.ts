@@ -22,6 +22,8 @@ export function shiftTags(cluster: Cluster, tags: string[], node: Node, count: n
       for (const shape of watchers) {
         shape.unreservableAt = -1
         reopen(shape)
+        // A gang that holds room is tried at the start of a pass, whatever its shape says.
+        if (shape.pool.holdingGangs.size > 0) shape.pool.needsPass = true
       }
     })
   }

@@ -1,5 +1,7 @@
 import { warn } from '../calls/container-life.ts'
+import { limitsInTheWay } from '../placement/headroom.ts'
 import type { Entry } from '../placement/line.ts'
+import { findLayout } from '../placement/search.ts'
 import { hasLimit } from '../queues/limits.ts'
 import { dropHold, dropHolds, entryOf, firstHold } from '../reservations/holds.ts'
 import { pathOf } from '../state/account.ts'
@@ -15,7 +17,9 @@ import type { Plan } from './victims.ts'
 
 // Victims belong to a node, not to one claim: together they make room for all the claims there.
 
-export function claim(cluster: Cluster, { ask }: Entry, { layout, victims }: Plan): void {
+export function claim(cluster: Cluster, entry: Entry, plan: Plan): void {
+  const { ask } = entry
+  const { layout, victims } = displaceGang(cluster, entry, plan) ?? plan
   const displaced = [...layout.keys()].flatMap((node) => node.reservation ?? [])
   const replacesOwn = displaced.some((hold) => hold.ask === ask)
   dropHolds(cluster, ask.terms.gang ? [...displaced, ...(ask.holds ?? [])] : displaced)
@@ -25,6 +29,20 @@ export function claim(cluster: Cluster, { ask }: Entry, { layout, victims }: Pla
     record(cluster, ['held', ask.number, node.number, 'claim', count])
   for (const victim of victims)
     warn(cluster, victim, 'preemption', cluster.nowMs + graceMsOf(victim))
+}
+
+/** A gang that loses one reserved node loses them all, and the room on those may need no victim. */
+function displaceGang(cluster: Cluster, entry: Entry, { layout, victims }: Plan): Plan | undefined {
+  const { ask, shape } = entry
+  const gang = shape.pool.reservingGang
+  if (gang === undefined || gang === ask || victims.length === 0) return undefined
+  if (![...layout.keys()].some((node) => node.reservation?.ask === gang)) return undefined
+  const nodes = [...(gang.holds ?? [])].map(({ node }) => node)
+  dropHolds(cluster, gang.holds)
+  if (limitsInTheWay(cluster, entry) !== undefined) return undefined
+  const node = ask.terms.gang ? undefined : nodes.find(shape.accept)
+  const free = ask.terms.gang ? findLayout(shape) : node && new Map([[node, 1]])
+  return free && { layout: free, victims: [] }
 }
 
 function isWithinLimits(trial: Trial, claimed: Hold): boolean {
