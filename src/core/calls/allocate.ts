@@ -12,19 +12,8 @@ import { type App, type Container, containerNumber, hasEnded, JOB_ASK } from '..
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { Rejection, ShelvedAsk } from '../state/facts.ts'
-import { checkRoomFor } from '../state/memory.ts'
-import type { Size } from '../state/sizes.ts'
-import { shelvedRecord } from '../state/snapshot.ts'
 import { digest, mustGet } from '../structures/support.ts'
-import {
-  type AskDraft,
-  applyDraft,
-  checkDemand,
-  draftAsk,
-  shelveAsks,
-  statusOf,
-  storeLaunch,
-} from './asks.ts'
+import { type AskDraft, applyDraft, draftAsks, shelveAsks, statusOf, storeLaunch } from './asks.ts'
 import { stopAll } from './container-life.ts'
 import { hear } from './liveness.ts'
 import { checkAck, refuseIfEnded, requireApp } from './lookup.ts'
@@ -33,12 +22,14 @@ import { checkNames } from './sizing.ts'
 /** Rejections and ends still add events to an app that gets no grants, so there is a hard stop. */
 const MOST_EVENTS_FOR_CHANGES = 5 * LIMITS.unacknowledgedEvents
 
+const NONE: readonly never[] = []
+
 /** Validates the whole call, applies its changes in order, schedules, and answers. */
 export function allocate(
   cluster: Cluster,
   appId: string,
   request: AllocateRequest,
-  shelved: readonly ShelvedAsk[] = [],
+  shelved: readonly ShelvedAsk[] = NONE,
 ): AllocateReply {
   const app = requireApp(cluster, appId)
   if (app.job !== null && !mustGet(app.asks, JOB_ASK).terms.master) {
@@ -48,7 +39,7 @@ export function allocate(
   const changes = newChanges(app, request)
   const hasUnheard = app.outbox.newestCursor > (ack ?? app.outbox.ackedCursor)
   if (changes !== undefined || !hasUnheard) refuseIfEnded(app)
-  const drafts = changes === undefined ? [] : validate(cluster, app, request, shelved)
+  const drafts = changes === undefined ? NONE : validate(cluster, app, request, shelved)
 
   hear(cluster, app)
   if (ack !== undefined) record(cluster, ['acked', app.number, ack])
@@ -57,32 +48,24 @@ export function allocate(
     applyChanges(cluster, app, request, drafts)
   }
   schedule(cluster)
-  const reply = replyTo(cluster, app, request.asks ?? [], shelved)
+  const reply = replyTo(cluster, app, request.asks ?? NONE, shelved)
   if (drafts.length > 0) shelveAsks(cluster, app)
   return reply
 }
 
 /** The digest of the call's changes if they are to be applied; undefined for a poll or a repeat. */
 function newChanges(app: App, request: AllocateRequest): number | undefined {
-  const {
-    seq,
-    asks = [],
-    launch = [],
-    release = [],
-    resize = [],
-    redeem = [],
-    avoidNodes,
-  } = request
-  const itemCount = asks.length + launch.length + release.length + resize.length + redeem.length
-  const isPoll = itemCount === 0 && avoidNodes === undefined
+  const { seq, asks, launch, release, resize, redeem, avoidNodes } = request
+  const hasOthers = asks?.length || launch?.length || resize?.length || redeem?.length || avoidNodes
   const nextSeq = app.seq + 1
-  if (isPoll && (seq === undefined || seq === app.seq)) return undefined
+  if (!(hasOthers || release?.length) && (seq === undefined || seq === app.seq)) return undefined
   if (seq === undefined) {
     throw new Refusal('malformed', `seq: a call with changes needs one; the next is ${nextSeq}`)
   }
-  const onlyReleases = itemCount === release.length && avoidNodes === undefined
-  const others = onlyReleases ? '' : JSON.stringify([asks, launch, resize, redeem, avoidNodes])
-  const changes = digest([others, ...release])
+  const others = hasOthers
+    ? JSON.stringify([asks ?? NONE, launch ?? NONE, resize ?? NONE, redeem ?? NONE, avoidNodes])
+    : ''
+  const changes = digest(others, release ?? NONE)
   if (seq === nextSeq) return changes
   if (seq === app.seq && changes === app.seqDigest) return undefined
   const fault = seq === app.seq && seq > 0 ? 'was used for other changes' : 'is out of order'
@@ -92,9 +75,9 @@ function newChanges(app: App, request: AllocateRequest): number | undefined {
 function validate(
   cluster: Cluster,
   app: App,
-  { asks = [], resize = [], ack = 0 }: AllocateRequest,
+  { asks, resize, ack = 0 }: AllocateRequest,
   shelved: readonly ShelvedAsk[],
-): AskDraft[] {
+): readonly AskDraft[] {
   const { newestCursor, ackedCursor } = app.outbox
   const backlog = newestCursor - Math.max(ack, ackedCursor)
   if (backlog > MOST_EVENTS_FOR_CHANGES) {
@@ -103,40 +86,20 @@ function validate(
       `ack: ${backlog} events are unacknowledged; acknowledge some first`,
     )
   }
-  if (asks.length + resize.length === 0) return []
+  if (asks === undefined && resize === undefined) return NONE
   const names = new Set<string>()
-  for (const { resources = {} } of [...asks, ...resize]) {
-    for (const name of Object.keys(resources)) names.add(name)
+  for (const items of [asks, resize]) {
+    for (const { resources } of items ?? NONE) for (const name in resources) names.add(name)
   }
   checkNames(cluster, names, 'resources')
-  const stored = new Map(shelved.map((ask) => [ask.id, ask]))
-  const ids = new Set<string>()
-  const drafts = asks.map((input, index) => {
-    if (ids.size === ids.add(input.id).size) {
-      throw new Refusal('malformed', `asks[${index}].id: is in this call twice; name each ask once`)
-    }
-    const ask = app.asks.get(input.id)
-    return draftAsk(
-      cluster,
-      input,
-      ask ? shelvedRecord(ask) : stored.get(input.id),
-      `asks[${index}]`,
-    )
-  })
-  checkRoomFor(cluster, 'ask', asks.filter(({ id }) => !app.asks.has(id)).length)
-  const wants = drafts.map(({ input, size, known }): [Size, number] => [
-    size ?? app.asks.get(input.id)?.size ?? cluster.resources.size(known?.resources ?? {}),
-    Math.max(0, (input.count ?? 1) - (known?.count ?? 0)),
-  ])
-  checkDemand(cluster, wants, 'asks')
-  return drafts
+  return asks === undefined ? NONE : draftAsks(cluster, app, asks, shelved)
 }
 
 function applyChanges(
   cluster: Cluster,
   app: App,
   request: AllocateRequest,
-  drafts: AskDraft[],
+  drafts: readonly AskDraft[],
 ): void {
   if (request.release !== undefined) release(cluster, app, request.release)
   if (request.avoidNodes !== undefined) avoid(cluster, app, request.avoidNodes)
@@ -147,10 +110,10 @@ function applyChanges(
       actOn(cluster, app, id, (container) => launch(cluster, container, spec, launchIds))
     }
   }
-  for (const { container: id, version, resources } of request.resize ?? []) {
+  for (const { container: id, version, resources } of request.resize ?? NONE) {
     actOn(cluster, app, id, (container) => resize(cluster, container, version, resources))
   }
-  for (const token of request.redeem ?? []) reject(cluster, app, redeem(cluster, app, token))
+  for (const token of request.redeem ?? NONE) reject(cluster, app, redeem(cluster, app, token))
 }
 
 function reject(cluster: Cluster, app: App, rejection: Rejection | undefined): void {
@@ -177,18 +140,16 @@ function unknownContainer(container: string): Rejection {
   return { code: 'unknownContainer', detail: 'this app has no such live container', container }
 }
 
+function hasFinished({ counters, containers }: Cluster, number: number): boolean {
+  return number > 0 && number < counters.nextContainer && !containers.has(number)
+}
+
 function release(cluster: Cluster, app: App, ids: string[]): void {
   const containers: Container[] = []
   for (const id of ids) {
     const container = ownContainer(cluster, app, id)
-    if (container !== undefined) {
-      containers.push(container)
-      continue
-    }
-    const number = containerNumber(id)
-    const hasFinished =
-      number > 0 && number < cluster.counters.nextContainer && !cluster.containers.has(number)
-    if (!hasFinished) reject(cluster, app, unknownContainer(id))
+    if (container !== undefined) containers.push(container)
+    else if (!hasFinished(cluster, containerNumber(id))) reject(cluster, app, unknownContainer(id))
   }
   stopAll(cluster, containers, 'released')
 }
@@ -228,7 +189,7 @@ function launch(
 function replyTo(
   cluster: Cluster,
   app: App,
-  named: AskInput[],
+  named: readonly AskInput[],
   shelved: readonly ShelvedAsk[],
 ): AllocateReply {
   const events = app.outbox.page()

@@ -70,7 +70,7 @@ export function draftApp(cluster: Cluster, request: SubmitRequest, owner: Person
   const size = ask.size as Size
   const tooLarge = tooLargeFor(cluster, settings, size.amounts)
   if (tooLarge !== undefined) throw new Refusal('malformed', `job.resources: ${tooLarge}`)
-  checkDemand(cluster, [[size, request.job.tasks ?? 1]], 'job')
+  checkDemand(cluster, Math.max(...size.amounts) * (request.job.tasks ?? 1), 'job')
   return { app: { ...app, job: job.record }, ask }
 }
 

@@ -1,12 +1,13 @@
-import type { AskInput, AskStatus, AskTerms, Launch } from '../../protocol/asks.ts'
+import { type AskInput, type AskStatus, AskTerms, type Launch } from '../../protocol/asks.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Resources, ResourcesInput } from '../../protocol/scalars.ts'
 import { trimHolds } from '../reservations/holds.ts'
-import type { App, Ask } from '../state/app.ts'
+import { type App, type Ask, type Container, NO_TERMS } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { AskRecord, Rejection, ShelvedAsk } from '../state/facts.ts'
+import { checkRoomFor } from '../state/memory.ts'
 import type { Size } from '../state/sizes.ts'
 import { shelvedRecord } from '../state/snapshot.ts'
 import { canonical, digest, own } from '../structures/support.ts'
@@ -14,6 +15,8 @@ import { containerSize, tooLargeFor } from './sizing.ts'
 
 /** All that may be pending of a resource, so that sums stay exact in a double. */
 const MOST_PENDING = 2 ** 51
+
+const TERM_NAMES = new Set(Object.keys(AskTerms.shape))
 
 /** An ask as a call gave it, checked and put in normal form. */
 export interface AskDraft {
@@ -28,9 +31,14 @@ export function statusOf({ id, count, granted }: AskStatus): AskStatus {
   return { id, count, granted }
 }
 
-function termsOf({ id, count, resources, priority, launch, ...terms }: AskInput): AskTerms {
-  const said = Object.entries(terms).filter(([, value]) => value !== undefined && value !== false)
-  return said.length === 0 ? {} : JSON.parse(canonical(Object.fromEntries(said)))
+function termsOf(input: AskInput): AskTerms {
+  let terms: Record<string, unknown> | undefined
+  for (const name in input) {
+    const value = input[name as keyof AskInput]
+    if (TERM_NAMES.has(name) && value !== undefined && value !== false)
+      terms = { ...terms, [name]: value }
+  }
+  return terms === undefined ? NO_TERMS : JSON.parse(canonical(terms))
 }
 
 function contradictionIn(cluster: Cluster, terms: AskTerms): string | undefined {
@@ -89,11 +97,37 @@ export function draftAsk(
   return { input, size, terms, known }
 }
 
+/** Refuses a call's asks if one is malformed, or if together they are too many. */
+export function draftAsks(
+  cluster: Cluster,
+  app: App,
+  inputs: AskInput[],
+  shelved: readonly ShelvedAsk[],
+): AskDraft[] {
+  const stored = shelved.length > 0 ? new Map(shelved.map((ask) => [ask.id, ask])) : undefined
+  const ids = new Set<string>()
+  let [newCount, wanted] = [0, 0]
+  const drafts = inputs.map((input, index) => {
+    if (ids.size === ids.add(input.id).size) {
+      throw new Refusal('malformed', `asks[${index}].id: is in this call twice; name each ask once`)
+    }
+    const ask = app.asks.get(input.id)
+    const known = ask ? shelvedRecord(ask) : stored?.get(input.id)
+    const draft = draftAsk(cluster, input, known, `asks[${index}]`)
+    const size = draft.size ?? ask?.size ?? cluster.resources.size(known?.resources ?? {})
+    if (ask === undefined) newCount++
+    wanted += Math.max(...size.amounts) * Math.max(0, (input.count ?? 1) - (known?.count ?? 0))
+    return draft
+  })
+  checkRoomFor(cluster, 'ask', newCount)
+  checkDemand(cluster, wanted, 'asks')
+  return drafts
+}
+
 /** Refuses asks that would together want more than can be counted exactly. */
-export function checkDemand(cluster: Cluster, wants: [Size, count: number][], field: string): void {
-  let total = 0
+export function checkDemand(cluster: Cluster, wanted: number, field: string): void {
+  let total = wanted
   for (const { root } of cluster.pools.values()) total += Math.max(...root.pending)
-  for (const [size, count] of wants) total += Math.max(...size.amounts) * count
   if (total <= MOST_PENDING) return
   throw new Refusal(
     'malformed',
@@ -102,7 +136,7 @@ export function checkDemand(cluster: Cluster, wants: [Size, count: number][], fi
 }
 
 export function launchDigest(launch: Launch): number {
-  return digest([canonical(launch)])
+  return digest(canonical(launch), [])
 }
 
 /** Hands the launch to the service to store, apart from the facts. Returns its id. */
@@ -112,21 +146,21 @@ export function storeLaunch(cluster: Cluster, app: App, launch: Launch): number 
   return id
 }
 
-export function askRecord(cluster: Cluster, app: App, ask: ShelvedAsk): AskRecord {
-  return {
-    id: ask.id,
-    count: ask.count,
-    granted: ask.granted,
-    priority: ask.priority,
-    resources: ask.resources,
-    terms: ask.terms,
-    launch: ask.launch,
-    number: cluster.counters.nextAsk,
+/** Completes `ask` in place: a spread with further fields is several times slower. */
+export function newAskRecord(
+  cluster: Cluster,
+  app: App,
+  ask: ShelvedAsk,
+  grows?: Container,
+): AskRecord {
+  const { counters, nowMs } = cluster
+  return Object.assign(ask, {
+    number: counters.nextAsk,
     app: app.number,
-    grows: null,
-    pendingSinceMs: cluster.nowMs,
-    progressAtMs: cluster.nowMs,
-  }
+    grows: grows?.id ?? null,
+    pendingSinceMs: nowMs,
+    progressAtMs: nowMs,
+  })
 }
 
 export function addAsk(cluster: Cluster, app: App, { input, size, terms }: AskDraft): void {
@@ -136,7 +170,7 @@ export function addAsk(cluster: Cluster, app: App, { input, size, terms }: AskDr
     : null
   const { resources } = size as Size
   const ask = { id, count, granted: 0, priority, resources, terms, launch }
-  record(cluster, ['asked', askRecord(cluster, app, ask)])
+  record(cluster, ['asked', newAskRecord(cluster, app, ask)])
 }
 
 export function changeAsk(cluster: Cluster, ask: Ask, count: number, priority: number): void {
@@ -149,6 +183,7 @@ function changedField({ input, size, terms }: AskDraft, known: ShelvedAsk): stri
   const isSame = (a: unknown, b: unknown): boolean => a === b || canonical(a) === canonical(b)
   if (size !== undefined && !isSame(size.resources, known.resources)) return 'resources'
   if (input.launch && launchDigest(input.launch) !== known.launch?.digest) return 'launch'
+  if (terms === known.terms) return undefined
   const names = Object.keys({ ...terms, ...known.terms }) as (keyof AskTerms)[]
   return names.find((name) => input[name] !== undefined && !isSame(terms[name], known.terms[name]))
 }
@@ -172,7 +207,7 @@ export function applyDraft(cluster: Cluster, app: App, draft: AskDraft): Rejecti
   }
   const { count = known.count, priority = known.priority } = input
   if (ask !== undefined) changeAsk(cluster, ask, count, priority)
-  else record(cluster, ['asked', askRecord(cluster, app, { ...known, count, priority })])
+  else record(cluster, ['asked', newAskRecord(cluster, app, { ...known, count, priority })])
   return undefined
 }
 

@@ -72,22 +72,24 @@ function breakGang(cluster: Cluster, member: Container, reason: FinishReason): v
 
 /** As `stop`, with the containers that need nothing but a refund in one fact. */
 export function stopAll(cluster: Cluster, containers: Container[], reason: FinishReason): void {
-  const unlaunched: number[] = []
-  const others: Container[] = []
   // Ids mostly come in rising order, which shows that none is repeated without a set.
-  const isRising = containers.every(
-    ({ id }, i) => i === 0 || (containers[i - 1] as Container).id < id,
-  )
-  for (const container of isRising ? containers : new Set(containers)) {
-    const isPlain = container.gang === undefined && container.increase === undefined
-    if (isPlain && container.state === 'granted') unlaunched.push(container.id)
-    else others.push(container)
-  }
-  if (unlaunched.length > 0) record(cluster, ['finished', unlaunched, { reason }])
-  for (const container of others) {
+  const distinct = containers.every(isAfterTheLast) ? containers : [...new Set(containers)]
+  const unlaunched = distinct.every(needsOnlyRefund) ? distinct : distinct.filter(needsOnlyRefund)
+  if (unlaunched.length > 0)
+    record(cluster, ['finished', unlaunched.map(({ id }) => id), { reason }])
+  if (unlaunched === distinct) return
+  for (const container of distinct) {
     if (container.state !== 'stopping' && isLive(cluster, container))
       stop(cluster, container, reason)
   }
+}
+
+function isAfterTheLast({ id }: Container, index: number, all: Container[]): boolean {
+  return index === 0 || (all[index - 1] as Container).id < id
+}
+
+function needsOnlyRefund({ state, gang, increase }: Container): boolean {
+  return state === 'granted' && gang === undefined && increase === undefined
 }
 
 export function warn(

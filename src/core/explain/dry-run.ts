@@ -2,7 +2,7 @@ import type { SubmitRequest } from '../../protocol/apps.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { DryRun } from '../../protocol/views.ts'
 import { draftApp } from '../calls/apps.ts'
-import { askRecord } from '../calls/asks.ts'
+import { newAskRecord } from '../calls/asks.ts'
 import { findApp } from '../calls/lookup.ts'
 import type { Person } from '../commands.ts'
 import { poolsOf } from '../placement/entries.ts'
@@ -69,7 +69,7 @@ export function dryRun(
     const { resources } = size
     const count = record.job.members
     const wanted = { id: JOB_ASK, count, granted: 0, priority: 0, resources, terms, launch: null }
-    const ask = new Ask(askRecord(cluster, app, wanted), app, size, undefined)
+    const ask = new Ask(newAskRecord(cluster, app, wanted), app, size, undefined)
     const prospects = poolsOf(cluster, ask).map((pool, i) => prospectIn(cluster, pool, ask, i > 0))
     const best =
       prospects.find(({ blockers }) => blockers.length === 0) ?? (prospects[0] as Prospect)

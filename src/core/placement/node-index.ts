@@ -109,9 +109,7 @@ export class NodeIndex {
         point.traits === traits
       if (isSame && point.isInTree === node.isAvailable) continue
       this.#tree.delete(point)
-      point.gpu = at(offer, GPU)
-      point.cpu = at(offer, CPU)
-      point.memory = at(offer, MEMORY)
+      point.moveTo(at(offer, GPU), at(offer, CPU), at(offer, MEMORY))
       point.traits = traits
       if (node.isAvailable) this.#tree.add(point)
     }

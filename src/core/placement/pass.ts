@@ -3,7 +3,12 @@ import { reviewPreemption } from '../preemption/review.ts'
 import { admitApps } from '../queues/admission.ts'
 import { refreshPool } from '../queues/bounds.ts'
 import { RANKINGS_PER_HALF_LIFE } from '../queues/past-use.ts'
-import { dropUncovered, moveReservation, settleHolds } from '../reservations/settle.ts'
+import {
+  dropUncovered,
+  moveReservation,
+  settleHolds,
+  settlePoolHolds,
+} from '../reservations/settle.ts'
 import type { Cluster } from '../state/cluster.ts'
 import { isOutOfMemory } from '../state/memory.ts'
 import type { Pool } from '../state/pool.ts'
@@ -66,7 +71,7 @@ function refreshOrder(cluster: Cluster, pool: Pool): void {
 
 /** Meets the holds on nodes that have changed, and wakes the asks that could use what is left. */
 function takeNews(cluster: Cluster, pool: Pool): void {
-  settleHolds(cluster, pool, undefined)
+  settlePoolHolds(cluster, pool)
   const nodes = pool.nodesWithNews
   pool.nodesWithNews = []
   for (const node of nodes) {
@@ -75,7 +80,7 @@ function takeNews(cluster: Cluster, pool: Pool): void {
     node.news = 'none'
     if (news !== 'room' && pool.reservations.size > 0) pool.released.add(node)
     if (pool.shapes.size > 0) wakeForRoom(node, news)
-    settleHolds(cluster, pool, node, news === 'release')
+    settleHolds(cluster, node, news === 'release')
   }
 }
 

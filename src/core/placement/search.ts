@@ -25,19 +25,30 @@ function mayGoAnywhere(shape: Shape): boolean {
 
 /** The node with room for one container of the shape, if there is one. */
 export function findNode(shape: Shape): Node | undefined {
-  const { index } = shape.pool
-  let node: Node | undefined
-  if (shape.need.gpu > 0 && !(shape.places || shape.pinned || shape.terms.spread)) {
-    node = leastStranding(shape)
-  } else if (shape.isPlain && !shape.terms.spread) {
-    node = index.tightest(shape.need, shape.accept, shape.acceptCold)
-  } else {
-    visitNodesWithRoom(shape, (found) => {
-      node = found
-      return true
-    })
-  }
-  return node ?? backfillNodes(shape).find((reserved) => backfillCount(shape, reserved) > 0)
+  const node = findFreeNode(shape)
+  return node !== undefined || shape.pool.timedCount === 0 ? node : findBackfillNode(shape)
+}
+
+function findFreeNode(shape: Shape): Node | undefined {
+  const { need, terms } = shape
+  if (terms.spread || shape.places || shape.pinned) return firstNodeWithRoom(shape)
+  if (need.gpu > 0) return leastStranding(shape)
+  return shape.isPlain
+    ? shape.pool.index.tightest(need, shape.accept, shape.acceptCold)
+    : firstNodeWithRoom(shape)
+}
+
+function firstNodeWithRoom(shape: Shape): Node | undefined {
+  let first: Node | undefined
+  visitNodesWithRoom(shape, (node) => {
+    first = node
+    return true
+  })
+  return first
+}
+
+function findBackfillNode(shape: Shape): Node | undefined {
+  return backfillNodes(shape).find((reserved) => backfillCount(shape, reserved) > 0)
 }
 
 /** Offers each node that has room for one container, best first, until `take` returns true. */
@@ -119,10 +130,14 @@ export function timesHeld(shape: Shape, node: Node): number {
 
 /** Could the present nodes hold it, if all else left them? */
 export function canBeHeld(shape: Shape): boolean {
+  const { nodesVersion } = shape.pool
+  if (shape.heldCheckedAt !== nodesVersion) shape.canBeHeld = areNodesEnough(shape)
+  shape.heldCheckedAt = nodesVersion
+  return shape.canBeHeld
+}
+
+function areNodesEnough(shape: Shape): boolean {
   const { pool } = shape
-  if (shape.heldCheckedAt === pool.nodesVersion) return shape.canBeHeld
-  shape.heldCheckedAt = pool.nodesVersion
-  shape.canBeHeld = false
   if (![...pool.capacities.values()].some(({ size }) => fits(shape.size.amounts, size.amounts))) {
     return false
   }
@@ -130,11 +145,10 @@ export function canBeHeld(shape: Shape): boolean {
   for (const node of shape.pinned ? [shape.pinned] : pool.nodes) {
     const group = shape.terms.sameRack ? node.rack : ''
     const total = (byGroup.get(group) ?? 0) + timesHeld(shape, node)
+    if (total >= shape.members) return true
     byGroup.set(group, total)
-    shape.canBeHeld = total >= shape.members
-    if (shape.canBeHeld) break
   }
-  return shape.canBeHeld
+  return false
 }
 
 /** As `canBeHeld`, but also within its affinity, as the tagged containers now stand. */

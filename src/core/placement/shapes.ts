@@ -1,5 +1,5 @@
 import type { AskTerms } from '../../protocol/asks.ts'
-import type { Ask } from '../state/app.ts'
+import { type Ask, NO_TERMS } from '../state/app.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { Node } from '../state/node.ts'
 import type { Pool } from '../state/pool.ts'
@@ -69,9 +69,7 @@ export class Shape {
     const [gpu, cpu, memory] = [at(amounts, GPU), at(amounts, CPU), at(amounts, MEMORY)]
     this.need = { gpu, cpu, memory, masks: masksOf(pool, ask) }
     this.point = new Point(this, pool.shapesMade++)
-    this.point.gpu = -gpu
-    this.point.cpu = -cpu
-    this.point.memory = -memory
+    this.point.moveTo(0 - gpu, 0 - cpu, 0 - memory)
   }
 }
 
@@ -88,7 +86,8 @@ function masksOf({ index }: Pool, { terms, size }: Ask): number[] {
 function keyOf(ask: Ask, reach: Reach): string {
   if (ask.grows !== undefined) return `${ask.size.key} on ${ask.grows.node.number}`
   const avoider = ask.app.avoidNodes.length > 0 ? ask.app.number : ''
-  return `${ask.size.key} ${ask.members} ${reach} ${avoider} ${JSON.stringify(ask.terms)}`
+  const terms = ask.terms === NO_TERMS ? '' : JSON.stringify(ask.terms)
+  return `${ask.size.key} ${ask.members} ${reach} ${avoider} ${terms}`
 }
 
 export function acquireShape(cluster: Cluster, pool: Pool, ask: Ask, reach: Reach): Shape {

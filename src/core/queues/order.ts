@@ -23,14 +23,13 @@ export function compareRanks(a: Rank, b: Rank): number {
 /** Writes the account's present standing into `rank`. A user stands where `firstApp` does. */
 export function rankInto(rank: Rank, account: Account, firstApp: Rank | undefined): void {
   const { app, pool, used } = account
-  const isFair = account.queue.settings.order === 'fair'
   if (app !== undefined) {
     rank.priority = app.priority
-    rank.level = isFair ? largestRatio(used, pool.capacity) : 0
+    rank.level = isFair(account) ? largestRatio(used, pool.capacity) : 0
     rank.ordinal = account.ordinal
   } else if (account.kind === 'user') {
     const first = firstApp as Rank
-    const hasMemory = isFair && pool.halfLifeMs > 0
+    const hasMemory = pool.halfLifeMs > 0 && isFair(account)
     rank.priority = first.priority
     rank.level = hasMemory ? served(account) / userWeight(account.queue, account.name) : first.level
     rank.ordinal = first.ordinal
@@ -41,6 +40,10 @@ export function rankInto(rank: Rank, account: Account, firstApp: Rank | undefine
     rank.level = ofGuarantee < 1 ? ofGuarantee : served(account) / (account.weight || 1)
     rank.ordinal = account.ordinal
   }
+}
+
+function isFair({ queue }: Account): boolean {
+  return queue.settings.order === 'fair'
 }
 
 function served(account: Account): number {

@@ -23,22 +23,16 @@ import { isReservable, isWithinBounds, mayReserveAtMs, shortfall } from './reser
 /** How many reservations, or asks that want one, are looked at when one node changes. */
 const LOOKED_AT = 16
 
-/**
- * Grants, or drops, what is held on a node that has changed. With no node, it looks at the holds
- * that wait on the pool as a whole.
- */
-export function settleHolds(
-  cluster: Cluster,
-  pool: Pool,
-  node: Node | undefined,
-  wasReleased = false,
-): void {
-  if (node === undefined) {
-    for (const { holds } of pool.holdingGangs) meet(cluster, holds?.values().next().value as Hold)
-    if (pool.claimsAwaitingHeadroom.size === 0) return
-    for (const claim of [...pool.claimsAwaitingHeadroom]) settleHolds(cluster, pool, claim.node)
-    return
-  }
+/** Meets the holds that wait on the pool as a whole: a gang's, and those that lack only headroom. */
+export function settlePoolHolds(cluster: Cluster, pool: Pool): void {
+  for (const { holds } of pool.holdingGangs) meet(cluster, holds?.values().next().value as Hold)
+  if (pool.claimsAwaitingHeadroom.size === 0) return
+  for (const { node } of [...pool.claimsAwaitingHeadroom]) settleHolds(cluster, node, false)
+}
+
+/** Grants, or drops, what is held on a node that has changed. */
+export function settleHolds(cluster: Cluster, node: Node, wasReleased: boolean): void {
+  const { pool } = node
   if (wasReleased && node.reservation !== undefined && isOutranked(cluster, node.reservation)) {
     dropHolds(cluster, [node.reservation])
   }

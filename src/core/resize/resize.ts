@@ -1,5 +1,6 @@
 import type { RejectionCode } from '../../protocol/apps.ts'
 import type { ResourcesInput } from '../../protocol/scalars.ts'
+import { newAskRecord } from '../calls/asks.ts'
 import { roundUp, tooLargeFor } from '../calls/sizing.ts'
 import { dropHolds } from '../reservations/holds.ts'
 import { type App, type Ask, type Container, containerId, containerNumber } from '../state/app.ts'
@@ -38,23 +39,16 @@ export function resize(
     return undefined
   }
   const { ask } = container
-  record(cluster, [
-    'asked',
-    {
-      number: cluster.counters.nextAsk,
-      app: ask.app.number,
-      id: ask.id,
-      count: 1,
-      granted: 0,
-      priority: ask.priority,
-      resources: cluster.resources.toResources(plus(target, amounts, -1)),
-      terms: ask.terms.master ? { master: true } : {},
-      launch: null,
-      grows: container.id,
-      pendingSinceMs: cluster.nowMs,
-      progressAtMs: cluster.nowMs,
-    },
-  ])
+  const increase = {
+    id: ask.id,
+    count: 1,
+    granted: 0,
+    priority: ask.priority,
+    resources: cluster.resources.toResources(plus(target, amounts, -1)),
+    terms: ask.terms.master ? { master: true } : {},
+    launch: null,
+  }
+  record(cluster, ['asked', newAskRecord(cluster, ask.app, increase, container)])
   return undefined
 }
 

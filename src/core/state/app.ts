@@ -60,7 +60,8 @@ export class App implements AppRecord {
   }
 }
 
-const NO_TERMS: AskTerms = {}
+/** Shared, so that plain asks cost no memory for terms, and compare at once. */
+export const NO_TERMS: AskTerms = {}
 
 export class Ask {
   readonly number: number

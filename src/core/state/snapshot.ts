@@ -247,18 +247,11 @@ export function shelvedRecord({
 }
 
 function askRecord(ask: Ask): AskRecord {
-  return {
-    id: ask.id,
-    count: ask.count,
-    granted: ask.granted,
-    priority: ask.priority,
-    resources: ask.size.resources,
-    terms: ask.terms,
-    launch: ask.launch,
+  return Object.assign(shelvedRecord(ask), {
     number: ask.number,
     app: ask.app.number,
     grows: ask.grows?.id ?? null,
     pendingSinceMs: ask.pendingSinceMs,
     progressAtMs: ask.progressAtMs,
-  }
+  })
 }

@@ -6,7 +6,7 @@ export interface Need {
   masks: readonly number[]
 }
 
-/** An item's place in a FitTree. Change its amounts only while it is out of the tree. */
+/** An item's place in a FitTree. Move it only while it is out of the tree. */
 export class Point<T> {
   gpu = 0
   cpu = 0
@@ -29,6 +29,13 @@ export class Point<T> {
     this.ordinal = ordinal
     const mixed = Math.imul(ordinal ^ (ordinal >>> 15), 0x2c1b3c6d)
     this.rank = Math.imul(mixed ^ (mixed >>> 13), 0x297a2d39) >>> 2
+  }
+
+  /** The amounts are whole. Truncating tells V8 so, which would else keep each in a box. */
+  moveTo(gpu: number, cpu: number, memory: number): void {
+    this.gpu = Math.trunc(gpu)
+    this.cpu = Math.trunc(cpu)
+    this.memory = Math.trunc(memory)
   }
 }
 

@@ -43,10 +43,11 @@ export function canonical(value: unknown): string {
 }
 
 /** 52 bits that tell a repeat from a change. Not for secrets: Web Crypto cannot be synchronous. */
-export function digest(texts: readonly string[]): number {
+export function digest(first: string, rest: readonly string[]): number {
   let low = 0x811c9dc5 | 0
   let high = 0
-  for (const text of texts) {
+  for (let index = -1; index < rest.length; index++) {
+    const text = index < 0 ? first : (rest[index] as string)
     for (let i = 0; i <= text.length; i++) {
       const code = i < text.length ? text.charCodeAt(i) : -1
       low = Math.imul(low ^ code, 0x01000193)
