@@ -43,6 +43,15 @@ test('after logging out, each refusal names the file with the token that it need
   expect((await box.run(['tenant'])).output).toContain('operator-token')
 })
 
+test('a user id with no name gets a service, as its admin', async () => {
+  writeFileSync(
+    join(box.dir, 'nameless.cjs'),
+    "require('node:os').userInfo = () => { throw new Error('ENOENT') }",
+  )
+  const server = await box.serve([], { NODE_OPTIONS: '--require ./nameless.cjs' })
+  expect(await server.client().whoami()).toMatchObject({ user: 'admin' })
+})
+
 test('a lost admin token is replaced, and the cluster is left as it was', async () => {
   const server = await box.serve()
   await server.client().putCluster({ queues: { kept: {} } })

@@ -65,7 +65,7 @@ export class LocalLogin {
 /** Returns an admin token. Safe to repeat after a crash half way. */
 async function createTenant(url: string, operatorToken: string): Promise<string> {
   const operator = new HeddleClient({ url, token: operatorToken })
-  const user = userInfo().username
+  const user = accountName()
   const { token } = await operator.createTenant({ name: TENANT, user }).catch((error) => {
     if (!isRefusal(error, 'alreadyExists')) throw error
     return operator.createAdminToken(TENANT, { user })
@@ -73,4 +73,13 @@ async function createTenant(url: string, operatorToken: string): Promise<string>
   const admin = operator.with({ token })
   if ((await admin.listClusters()).items.length === 0) await admin.putCluster({})
   return token
+}
+
+/** Undefined for a user id with no name, as containers often have. */
+function accountName(): string | undefined {
+  try {
+    return userInfo().username
+  } catch {
+    return undefined
+  }
 }
