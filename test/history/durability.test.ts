@@ -85,6 +85,23 @@ test('nothing is written between snapshots, until a buffer fills; then few rows,
   expect(rig.rowsWritten).toBe(rowsWritten)
 })
 
+test('a long scan comes in short pages, which together miss nothing', () => {
+  const rig = new Rig()
+  rig.node('n1', { cpu: 5000 })
+  churn(rig, 8, 5000)
+  rig.node('n2', { cpu: 1 })
+  expect(rig.history.events({ cursor: '1', type: 'nodeJoined' })).toMatchObject({
+    items: [],
+    caughtUp: false,
+  })
+  expect(everyEvent(rig.history, { type: 'nodeJoined' }).map(({ node }) => node)).toEqual([
+    'n1',
+    'n2',
+  ])
+  const work = everyPage((page) => rig.history.work(page))
+  expect(new Set(work.map(({ container }) => container)).size).toBe(8 * 5000)
+})
+
 test('storage stays level under churn, and a late reader is told what it missed', () => {
   const { eventBytes, endedAppBytes } = LIMITS
   Object.assign(LIMITS, { eventBytes: 100_000, endedAppBytes: 20_000 })

@@ -1,12 +1,23 @@
 import type { ClusterEvent, EventPage, EventQuery } from '../../protocol/history.ts'
 import { Page } from '../../protocol/page.ts'
 import { Refusal } from '../../protocol/problems.ts'
-import type { EventLog } from './event-log.ts'
+import type { EventLog, SegmentHandle } from './event-log.ts'
 import { isWithin } from './labels.ts'
 import type { Segment } from './segment.ts'
 
-/** Bounds the time for which a filter that matches nothing holds up the cluster. */
-export const SEGMENTS_PER_PAGE = 16
+const EVENTS_SCANNED = 50_000
+/** Opening a short segment costs about as much as scanning this many events. */
+const SEGMENT_OVERHEAD = 1000
+
+/** The first segments, as many as one call may scan without holding up the cluster. */
+export function scannable(handles: SegmentHandle[]): SegmentHandle[] {
+  let events = 0
+  return handles.filter(({ first, last }) => {
+    const isWithinBudget = events < EVENTS_SCANNED
+    events += last - first + SEGMENT_OVERHEAD
+    return isWithinBudget
+  })
+}
 
 type Filter = (segment: Segment, row: number) => boolean
 
@@ -15,6 +26,7 @@ function filterOf({ app, node, user, queue, type }: EventQuery): Filter {
   return (segment, row) => {
     if (types && !types.includes(segment.kind(row).type)) return false
     if (node !== undefined && segment.node(row) !== node) return false
+    if ((app ?? user ?? queue) === undefined) return true
     const label = segment.app(row)
     if (app !== undefined && label?.app !== app) return false
     if (user !== undefined && label?.user !== user) return false
@@ -29,7 +41,7 @@ export function readEvents(log: EventLog, query: EventQuery): EventPage {
 function latest(log: EventLog, query: EventQuery): EventPage {
   const matches = filterOf(query)
   const page = new Page<ClusterEvent>(query.limit)
-  for (const handle of log.segments(0, query.app).slice(-SEGMENTS_PER_PAGE).reverse()) {
+  for (const handle of scannable(log.segments(0, query.app).reverse())) {
     if (page.isFull) break
     const segment = handle.open()
     for (let row = segment.count - 1; row >= 0 && !page.isFull; row--) {
@@ -56,8 +68,9 @@ function after(log: EventLog, cursor: number, query: EventQuery): EventPage {
     caughtUp: next === newest,
     missed,
   })
-  for (const [index, handle] of log.segments(cursor, query.app).entries()) {
-    if (index === SEGMENTS_PER_PAGE) return upTo(handle.first - 1)
+  const handles = log.segments(cursor, query.app)
+  const scanned = scannable(handles)
+  for (const handle of scanned) {
     const segment = handle.open()
     for (let row = Math.max(0, cursor + 1 - segment.first); row < segment.count; row++) {
       if (!matches(segment, row)) continue
@@ -65,5 +78,6 @@ function after(log: EventLog, cursor: number, query: EventQuery): EventPage {
       if (page.isFull) return upTo(segment.first + row)
     }
   }
-  return upTo(newest)
+  const unread = handles[scanned.length]
+  return upTo(unread ? unread.first - 1 : newest)
 }

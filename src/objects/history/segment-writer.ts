@@ -38,6 +38,7 @@ export class SegmentWriter {
   #lastSizeIndex = NONE
 
   constructor(first: number) {
+    // The reader counts on `kinds` coming first.
     const tables = { kinds: [], apps: [], subjects: [], nodes: [], sizes: [] }
     // Small at first: one isolate may hold a thousand quiet clusters.
     this.segment = new Segment(first, tables, new ArrayBuffer(32 * EVENT_BYTES), 0)

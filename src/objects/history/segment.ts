@@ -33,6 +33,32 @@ export interface Tables {
   sizes: Resources[]
 }
 
+/**
+ * Most scans need only the kinds, so the other tables are parsed on first use. The kinds come first
+ * in the JSON, and hold neither lists nor free text.
+ */
+function readTables(json: Uint8Array): Tables {
+  const kindsEnd = json.indexOf(']'.charCodeAt(0)) + 1
+  const { kinds } = JSON.parse(`${toText(json.subarray(0, kindsEnd))}}`)
+  let parsed: Tables | undefined
+  const all = (): Tables => (parsed ??= JSON.parse(toText(json)) as Tables)
+  return {
+    kinds,
+    get apps() {
+      return all().apps
+    },
+    get subjects() {
+      return all().subjects
+    },
+    get nodes() {
+      return all().nodes
+    },
+    get sizes() {
+      return all().sizes
+    },
+  }
+}
+
 /** A run of events, laid out the same in memory and in storage. */
 export class Segment {
   /** The cursor of its first event. */
@@ -52,8 +78,7 @@ export class Segment {
 
   static decode(first: number, last: number, bytes: Uint8Array): Segment {
     const count = last - first + 1
-    const tables: Tables = JSON.parse(toText(bytes.subarray(count * EVENT_BYTES)))
-    return new Segment(first, tables, bytes.buffer, count)
+    return new Segment(first, readTables(bytes.subarray(count * EVENT_BYTES)), bytes.buffer, count)
   }
 
   encode(): Uint8Array {

@@ -36,7 +36,10 @@ export function reportUsage(
   const named = (query.by ?? 'queue,user').split(',')
   const dimensions = UsageDimension.options.filter((name) => named.includes(name))
   const totals = new Totals(dimensions)
-  for (const source of [book.lines(firstDay, lastDay), runningLines(apps, nowMs)]) {
+  for (const source of [
+    book.lines(firstDay, lastDay),
+    runningLines(apps, named.includes('app'), nowMs),
+  ]) {
     for (const [day, line] of source) {
       if (day < firstDay || day > lastDay || !matches(line, query)) continue
       totals.add(day, line)
@@ -49,12 +52,21 @@ export function reportUsage(
   return { items, next: null, from: dayText(firstDay), to: dayText(lastDay), by: dimensions }
 }
 
-function* runningLines(apps: Iterable<App>, nowMs: number): Generator<[number, DayLine]> {
+/** Unless the report names apps, those of one queue and user share an account. */
+function* runningLines(
+  apps: Iterable<App>,
+  isByApp: boolean,
+  nowMs: number,
+): Generator<[number, DayLine]> {
+  const shared = new Map<string, UsageAccount>()
   for (const app of apps) {
-    const account = new UsageAccount(labelOf(app))
+    const key = `${app.queuePath} ${app.user}`
+    const account = shared.get(key) ?? new UsageAccount(labelOf(app))
     for (const container of app.containers) account.charge(container, container.size, nowMs)
-    yield* account.lines()
+    if (isByApp) yield* account.lines()
+    else shared.set(key, account)
   }
+  for (const account of shared.values()) yield* account.lines()
 }
 
 function matches(line: DayLine, { queue, user }: UsageQuery): boolean {
@@ -85,7 +97,7 @@ class Totals {
       hours: addHours(noHours(), line.hours),
     }
     this.lines.set(key, total)
-    this.#length += JSON.stringify(total).length
+    this.#length += key.length + line.name.length
     if (this.lines.size <= LIMITS.usageReportLines && this.#length <= LIMITS.replyLength) return
     const detail = `the report is too long at ${this.lines.size} lines: ask for fewer days, one queue or fewer dimensions`
     throw new Refusal('tooLarge', detail)

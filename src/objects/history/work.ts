@@ -15,7 +15,7 @@ import { LIMITS } from '../../protocol/limits.ts'
 import { Page } from '../../protocol/page.ts'
 import type { List } from '../../protocol/scalars.ts'
 import type { EventLog } from './event-log.ts'
-import { SEGMENTS_PER_PAGE } from './event-stream.ts'
+import { scannable } from './event-stream.ts'
 import { labelOf, termsOf } from './labels.ts'
 import { type AppLabel, AT, CONTAINER, type Segment, SPAN, type Subject } from './segment.ts'
 
@@ -37,8 +37,8 @@ export function readWork(
 
 function addEnded(log: EventLog, cursor: number, sinceMs: number, page: Page<WorkRecord>): string {
   const handles = log.segments(cursor).filter(({ atMs }) => atMs >= sinceMs)
-  for (const [index, handle] of handles.entries()) {
-    if (index === SEGMENTS_PER_PAGE) return String(handle.first - 1)
+  const scanned = scannable(handles)
+  for (const handle of scanned) {
     const segment = handle.open()
     for (let row = Math.max(0, cursor + 1 - segment.first); row < segment.count; row++) {
       const { type } = segment.kind(row)
@@ -48,7 +48,8 @@ function addEnded(log: EventLog, cursor: number, sinceMs: number, page: Page<Wor
       if (page.isFull) return String(segment.first + row)
     }
   }
-  return 'c0'
+  const unread = handles[scanned.length]
+  return unread ? String(unread.first - 1) : 'c0'
 }
 
 function addRunning(cluster: Cluster, after: number, page: Page<WorkRecord>): string {
@@ -115,14 +116,18 @@ function addAskTimes(log: EventLog, records: WorkRecord[]): void {
   const byNumber = new Map(granted.map((record) => [containerNumber(record.container), record]))
   let fromMs = 0
   for (const { atMs, open } of log.segments()) {
+    if (byNumber.size === 0) return
     const isNeeded = granted.some(({ grantedAt }) => grantedAt >= fromMs && grantedAt <= atMs)
     fromMs = atMs
     if (!isNeeded) continue
     const segment = open()
     for (let row = 0; row < segment.count; row++) {
       if (segment.kind(row).type !== 'granted') continue
-      const record = byNumber.get(segment.number(row, CONTAINER))
-      if (record) record.askedAt = record.grantedAt - segment.number(row, SPAN)
+      const number = segment.number(row, CONTAINER)
+      const record = byNumber.get(number)
+      if (!record) continue
+      record.askedAt = record.grantedAt - segment.number(row, SPAN)
+      byNumber.delete(number)
     }
   }
 }
