@@ -9,16 +9,14 @@ import { noteChanged, tellApp } from './apply-apps.ts'
 import { recount, tellNode } from './apply-nodes.ts'
 import type { Cluster } from './cluster.ts'
 import { containerDueMs, launchDueMs, nodeDueMs } from './deadlines.ts'
-import type { ContainerDetail, ContainerEnd, ContainerFact, IncreaseToken } from './facts.ts'
+import type { ContainerDetail, ContainerEnd, ContainerFact } from './facts.ts'
 import { charge, shiftLeaving } from './ledger.ts'
 import type { Node } from './node.ts'
 import { noteNews } from './pool.ts'
-import { combine, isEqual } from './vector.ts'
 
-type FactOf<T> = Extract<ContainerFact, { 0: T }>
 type OtherFact = Exclude<ContainerFact, { 0: 'granted' | 'finished' }>
 
-const NO_DETAIL: ContainerDetail = {
+export const NO_DETAIL: ContainerDetail = {
   version: 0,
   rollback: null,
   tokens: [],
@@ -27,7 +25,6 @@ const NO_DETAIL: ContainerDetail = {
   task: null,
   ports: null,
 }
-const KEPT_TOKENS = 16
 
 /** Links a container everywhere but the ledger, which takes alike ones in one go. */
 export function addContainer(
@@ -48,7 +45,10 @@ export function addContainer(
   return container
 }
 
-export function applyGranted(cluster: Cluster, fact: FactOf<'granted'>): void {
+export function applyGranted(
+  cluster: Cluster,
+  fact: Extract<ContainerFact, { 0: 'granted' }>,
+): void {
   const [, askNumber, nodeNumber, first, count, devices] = fact
   const { counters, nowMs } = cluster
   const ask = mustGet(cluster.asks, askNumber)
@@ -156,7 +156,7 @@ function refund(cluster: Cluster, container: Container, count: number): void {
   noteChanged(cluster, app)
 }
 
-function noteRoom(cluster: Cluster, node: Node): void {
+export function noteRoom(cluster: Cluster, node: Node): void {
   noteNews(node, 'release')
   if (node.isOverfull) node.isOverfull = node.free.some((amount) => amount < 0)
   if (node.isStrained || node.drain !== null) recount(cluster, node)
@@ -238,8 +238,6 @@ export function applyContainerFact(cluster: Cluster, fact: OtherFact): void {
       changeDetail(cluster, container, { stop: { ...stop, isStuck: true } })
       return
     }
-    default:
-      applyResizeFact(cluster, container, fact)
   }
   noteChanged(cluster, app)
 }
@@ -258,91 +256,4 @@ function applyWarned(
   changeDetail(cluster, container, { warning: { cause, deadlineMs: deadline, isSignalled } })
   tellApp(cluster, app, { type: 'preempting', ...about }, container)
   if (signal !== undefined) tellNode(cluster, container.node, { type: 'warn', ...about, signal })
-}
-
-type ResizeFact = FactOf<
-  'increased' | 'decreased' | 'rolledBack' | 'redeemed' | 'confirmed' | 'toldSize'
->
-
-function applyResizeFact(cluster: Cluster, container: Container, fact: ResizeFact): void {
-  const { version, rollback, tokens } = container.detail ?? NO_DETAIL
-  const id = containerId(container.id)
-  const tellSize = (resources: Resources): void =>
-    tellNode(cluster, container.node, { type: 'resize', cursor: 0, container: id, resources })
-  const merge = (a: Resources, b: Resources, pick: (a: number, b: number) => number): Resources =>
-    cluster.resources.toResources(
-      combine(cluster.resources.toVector(a), cluster.resources.toVector(b), pick),
-    )
-  const rollbackTo = (resources: Resources): ContainerDetail['rollback'] => {
-    const isConfirmed = isEqual(cluster.resources.toVector(resources), container.size.amounts)
-    return rollback === null || isConfirmed ? null : { resources, atMs: rollback.atMs }
-  }
-  if (fact[0] === 'toldSize') tellSize(fact[2])
-  else if (fact[0] === 'confirmed')
-    changeDetail(cluster, container, { rollback: rollbackTo(fact[2]) })
-  else if (fact[0] === 'redeemed') {
-    const redeemed = tokens.map((t) => (t.version === fact[2] ? { ...t, isRedeemed: true } : t))
-    changeDetail(cluster, container, { tokens: redeemed })
-    // An older token never takes back what a newer one gave.
-    const sizes = redeemed.filter((t) => t.isRedeemed).map((t) => t.resources)
-    const least = rollback?.resources ?? container.size.resources
-    tellSize(sizes.reduce((a, b) => merge(a, b, Math.max), least))
-  } else if (fact[0] === 'increased') applyIncreased(cluster, container, fact[2], fact[3])
-  else {
-    const [type, , resources] = fact
-    const event = { cursor: 0, container: id, resources, version: version + 1 }
-    tellApp(
-      cluster,
-      container.ask.app,
-      { type: type === 'decreased' ? 'resized' : type, ...event },
-      container,
-    )
-    changeSize(cluster, container, resources)
-    const left = rollback && rollbackTo(merge(rollback.resources, resources, Math.min))
-    const clip = (token: IncreaseToken): IncreaseToken => ({
-      ...token,
-      resources: merge(token.resources, resources, Math.min),
-      expiresAtMs: left === null ? 0 : token.expiresAtMs,
-    })
-    changeDetail(cluster, container, {
-      version: version + 1,
-      rollback: left,
-      tokens: tokens.map(clip),
-    })
-    tellSize(resources)
-    noteRoom(cluster, container.node)
-    if (type === 'rolledBack') cluster.counters.totals.rollbacks++
-  }
-}
-
-function applyIncreased(
-  cluster: Cluster,
-  container: Container,
-  resources: Resources,
-  expiresAt: number,
-): void {
-  const before = container.detail ?? NO_DETAIL
-  const version = before.version + 1
-  const id = containerId(container.id)
-  // Only the container's own app can redeem a token, so it need not be secret.
-  const event = {
-    cursor: 0,
-    container: id,
-    resources,
-    version,
-    token: `${id}.v${version}`,
-    expiresAt,
-  }
-  tellApp(cluster, container.ask.app, { type: 'resized', ...event }, container)
-  const rollback = {
-    resources: before.rollback?.resources ?? container.size.resources,
-    atMs: expiresAt,
-  }
-  const token = { version, resources, expiresAtMs: expiresAt, isRedeemed: false }
-  changeSize(cluster, container, resources)
-  changeDetail(cluster, container, {
-    version,
-    rollback,
-    tokens: [...before.tokens, token].slice(-KEPT_TOKENS),
-  })
 }

@@ -1,10 +1,12 @@
-import { applyAppFact, applyAskFact } from './apply-apps.ts'
+import { applyAppFact } from './apply-apps.ts'
+import { applyAskFact } from './apply-asks.ts'
 import { applyClusterFact } from './apply-cluster.ts'
 import { applyContainerFact, applyFinished, applyGranted } from './apply-containers.ts'
 import { applyNodeFact } from './apply-nodes.ts'
+import { applyResizeFact } from './apply-resizes.ts'
+import { applySnapshotFact } from './apply-snapshot.ts'
 import type { Cluster } from './cluster.ts'
 import type { Fact } from './facts.ts'
-import { applyRestoreFact } from './snapshot.ts'
 
 /** Makes a decision so: the fact is applied now, and returned for the service to store. */
 export function record(cluster: Cluster, fact: Fact): void {
@@ -48,6 +50,14 @@ export function apply(cluster: Cluster, fact: Fact): void {
     case 'toldToStop':
       applyNodeFact(cluster, fact)
       break
+    case 'increased':
+    case 'decreased':
+    case 'rolledBack':
+    case 'redeemed':
+    case 'confirmed':
+    case 'toldSize':
+      applyResizeFact(cluster, fact)
+      break
     case 'configured':
     case 'counters':
     case 'resumed':
@@ -61,7 +71,7 @@ export function apply(cluster: Cluster, fact: Fact): void {
     case 'appEvents':
     case 'nodeOrders':
     case 'pastUse':
-      applyRestoreFact(cluster, fact)
+      applySnapshotFact(cluster, fact)
       break
     default:
       applyContainerFact(cluster, fact)

@@ -184,17 +184,19 @@ export type ContainerFact =
   | [type: 'tasked', container: number, task: Task]
   | [type: 'launched', container: number, launchId: number]
   | [type: 'started', container: number, ports: Record<string, number> | null]
+  | [type: 'warned', container: number, cause: WarningCause, deadlineMs: number]
+  | [type: 'spared', container: number]
+  | [type: 'stopped', container: number, reason: FinishReason, graceMs: number]
+  | [type: 'stuck', container: number]
+  | [type: 'finished', containers: number[], end: ContainerEnd]
+
+export type ResizeFact =
   | [type: 'increased', container: number, resources: Resources, expiresAtMs: number]
   | [type: 'decreased', container: number, resources: Resources]
   | [type: 'rolledBack', container: number, resources: Resources]
   | [type: 'redeemed', container: number, version: number]
   | [type: 'confirmed', container: number, resources: Resources]
   | [type: 'toldSize', container: number, resources: Resources]
-  | [type: 'warned', container: number, cause: WarningCause, deadlineMs: number]
-  | [type: 'spared', container: number]
-  | [type: 'stopped', container: number, reason: FinishReason, graceMs: number]
-  | [type: 'stuck', container: number]
-  | [type: 'finished', containers: number[], end: ContainerEnd]
 
 export interface ContainerEnd {
   reason: FinishReason
@@ -203,7 +205,7 @@ export interface ContainerEnd {
 }
 
 /** Found only in snapshots: these put state back without telling anyone. */
-export type RestoreFact =
+export type SnapshotFact =
   | [type: 'node', node: NodeRecord, newestCursor: number, ackedCursor: number]
   | [type: 'app', app: AppRecord, newestCursor: number, ackedCursor: number]
   /** Five numbers each: id, ask, node, state and time of grant. */
@@ -219,4 +221,5 @@ export type RestoreFact =
   | [type: 'nodeOrders', node: number, orders: NodeOrder[]]
   | [type: 'pastUse', pool: string, key: string, resources: [string, number][], atMs: number]
 
-export type Fact = ClusterFact | NodeFact | AppFact | AskFact | ContainerFact | RestoreFact
+export type Fact =
+  ClusterFact | NodeFact | AppFact | AskFact | ContainerFact | ResizeFact | SnapshotFact
