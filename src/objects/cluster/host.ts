@@ -90,8 +90,8 @@ export class Host {
       this.run({ type: 'resume' })
     }
     if (nextDeadlineMs(this.cluster) > nowMs) return
-    this.sockets.hearPings(nowMs)
-    this.run({ type: 'tick' })
+    if (this.sockets.hearPings(nowMs)) this.run({ type: 'tick' })
+    else this.alarm.timer.by(nowMs)
   }
 
   /** For the alarm and its timer. */
@@ -144,10 +144,16 @@ export class Host {
   }
 
   /** Ends the waits and sockets of all whose tokens no longer hold. */
-  endRefusedCallers(): void {
+  async endRefusedCallers(): Promise<void> {
     this.waiters.refuse(({ caller }) => this.refusalOf(caller))
-    this.sockets.closeRefused()
+    for (const _ of this.sockets.closeRefused()) await this.letOthersIn()
     this.commit()
+  }
+
+  /** For work that reads the whole cluster, between its steps. */
+  async letOthersIn(): Promise<void> {
+    await scheduler.wait(0)
+    this.refuseIfDiscarded()
   }
 
   refuseIfDiscarded(): void {

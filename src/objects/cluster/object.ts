@@ -174,12 +174,12 @@ export class ClusterObject extends DurableObject<Env> {
 
   // The tenant's object calls the rest. They work on damaged data too.
 
-  adoptPolicy(membership: Membership, policy: Policy): void {
+  async adoptPolicy(membership: Membership, policy: Policy): Promise<void> {
     this.#loader.access.adopt(membership, policy)
     // With nothing in memory, only a socket could be waiting.
     if (!this.#loader.isLoaded && this.ctx.getWebSockets().length === 0) return
     try {
-      this.#loader.load().endRefusedCallers()
+      await this.#loader.load().endRefusedCallers()
     } catch (error) {
       closeAll(this.ctx, refusalFor(error))
     }

@@ -22,8 +22,9 @@ export function readMessage(message: string | ArrayBuffer): Message {
   } catch (error) {
     return { length, refusal: refusalFor(error) }
   }
-  if (typeof value !== 'object' || !value || Array.isArray(value)) return { body: value, length }
-  const { id, untilEvent, ...body }: SocketFields = value
+  const hasFields = typeof value === 'object' && value && ('id' in value || 'untilEvent' in value)
+  if (!hasFields) return { body: value, length }
+  const { id, untilEvent, ...body }: SocketFields = value as object
   if (id !== undefined && !Number.isSafeInteger(id)) return malformed('id: expected a whole number')
   if (untilEvent === undefined || typeof untilEvent === 'boolean')
     return { id, untilEvent, body, length }

@@ -1,4 +1,10 @@
-import { appWaitLimitMs, hearFromApp, hearFromNode, nodeWaitLimitMs } from '../../core/index.ts'
+import {
+  type App,
+  appWaitLimitMs,
+  hearFromApp,
+  hearFromNode,
+  nodeWaitLimitMs,
+} from '../../core/index.ts'
 import { refusalAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
@@ -13,20 +19,24 @@ import { answerWaiting, type Call, exchange, refuse } from './exchange.ts'
 import type { Host } from './host.ts'
 import { goneRefusal } from './ownership.ts'
 import { closeSocket, readMessage, sendAnswer } from './socket-messages.ts'
-import { epochOf, keyOf, type Target } from './target.ts'
+import { appIn, epochOf, keyOf, type Target } from './target.ts'
 
 const TAG_LENGTH = 256
 /** An attachment holds 16 KiB, at up to two bytes a character, with the caller's claims. */
 const PARKED_ASKS_LENGTH = 2048
 /** Pings are read at most this often in a timeout, since that means visiting every socket. */
 const READINGS_PER_WAIT_LIMIT = 4
+const SOCKETS_PER_TURN = 1000
 
 /** The hibernatable sockets of app masters and nodes. */
 export class Sockets {
   count: number
   readonly #state: DurableObjectState
   readonly #host: Host
+  /** Apps with no parked call, and the epoch that their sockets were last checked against. */
+  readonly #unparked = new WeakMap<App, number>()
   #pingsReadAtMs = 0
+  #unheard: WebSocket[] = []
 
   constructor(state: DurableObjectState, host: Host) {
     this.#state = state
@@ -75,6 +85,9 @@ export class Sockets {
   /** After a change to the target: answers its parked calls, and closes what may not stay open. */
   wake(target: Target, isNews: boolean): void {
     const host = this.#host
+    const app = target.kind === 'app' ? appIn(host.cluster, target.id) : undefined
+    if (app && this.#unparked.get(app) === app.epoch) return
+    if (app && isNews) this.#unparked.set(app, app.epoch)
     for (const [socket, attachment] of this.#of(target)) {
       const isGone = epochOf(host.cluster, target) === undefined
       const refusal = isGone ? goneRefusal(host, target) : host.refusalOf(attachment.caller)
@@ -88,25 +101,40 @@ export class Sockets {
       this.#answerParked(socket, attachment, refusal)
   }
 
-  closeRefused(): void {
-    for (const socket of this.#state.getWebSockets()) this.#closeIfRefused(socket)
+  /** Yields after each few sockets, to give other callers a turn. */
+  *closeRefused(): Generator<void> {
+    for (const [index, socket] of this.#state.getWebSockets().entries()) {
+      if (index > 0 && index % SOCKETS_PER_TURN === 0) yield
+      this.#closeIfRefused(socket)
+    }
   }
 
-  /** Tells the core when each socket last sent a ping, which the runtime answered by itself. */
-  hearPings(nowMs: number): void {
+  /**
+   * Tells the core when sockets last sent a ping, which the runtime answered by itself. Call it
+   * again until it returns true: only then may a silence be judged.
+   */
+  hearPings(nowMs: number): boolean {
     const { cluster } = this.#host
     const waitLimitMs = Math.min(nodeWaitLimitMs(cluster), appWaitLimitMs(cluster))
-    if (this.count === 0 || nowMs - this.#pingsReadAtMs < waitLimitMs / READINGS_PER_WAIT_LIMIT)
-      return
-    this.#pingsReadAtMs = nowMs
-    for (const socket of this.#state.getWebSockets()) {
+    const isStale = nowMs - this.#pingsReadAtMs >= waitLimitMs / READINGS_PER_WAIT_LIMIT
+    if (isStale && this.#unheard.length === 0 && this.count > 0) {
+      this.#pingsReadAtMs = nowMs
+      this.#unheard = this.#state.getWebSockets()
+    }
+    for (const socket of this.#unheard.splice(-SOCKETS_PER_TURN)) {
       const pinger = pingerOf(socket)
-      const pingedAtMs = this.#pingedAtMs(socket)
+      const pingedAtMs = pinger ? this.#pingedAtMs(socket) : 0
       if (!pinger || pingedAtMs === 0) continue
       const hear = pinger.kind === 'app' ? hearFromApp : hearFromNode
       if (pinger.expiresAtMs <= nowMs) this.#closeIfRefused(socket)
       else hear(cluster, pinger.id, pingedAtMs)
     }
+    return this.#unheard.length === 0
+  }
+
+  /** 0 if the target has sent no ping on a socket that is open. */
+  lastPingAtMs(target: Target): number {
+    return Math.max(0, ...this.#of(target).map(([socket]) => this.#pingedAtMs(socket)))
   }
 
   #closeIfRefused(socket: WebSocket): void {
@@ -149,6 +177,8 @@ export class Sockets {
     if (!attachment || JSON.stringify(parked.askIds).length > PARKED_ASKS_LENGTH) return false
     this.#answerParked(socket, attachment)
     setAttachment(socket, { ...attachment, parked })
+    const app = attachment.target.kind === 'app' && appIn(this.#host.cluster, attachment.target.id)
+    if (app) this.#unparked.delete(app)
     return true
   }
 

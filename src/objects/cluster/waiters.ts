@@ -1,6 +1,7 @@
 import { LIMITS } from '../../protocol/limits.ts'
 import type { Refusal } from '../../protocol/problems.ts'
 import type { Caller } from '../../protocol/tokens.ts'
+import { Timer } from './timer.ts'
 
 /** A call that waits, with a time limit, for something named by a key. */
 export interface Waiter {
@@ -10,23 +11,20 @@ export interface Waiter {
   end(refusal?: Refusal): void
 }
 
-interface Slot {
-  timer: ReturnType<typeof setTimeout>
-  entries: Set<Entry>
-}
-
 interface Entry {
   key: string
   waiter: Waiter
   dueAtMs: number
 }
 
-/** The platform allows 10,000 timers, so a wait may run over by this part to share one. */
+/** A wait may run over by this part, so that those due together end together. */
 const SLOTS_PER_WAIT = 64
 
 export class Waiters {
   readonly #byKey = new Map<string, Entry[]>()
-  readonly #slots = new Map<number, Slot>()
+  readonly #slots = new Map<number, Set<Entry>>()
+  /** Timers queue behind calls one by one, so on a busy cluster many of them would fall behind. */
+  readonly #timer = new Timer(() => this.#endDue())
   #count = 0
 
   has(key: string): boolean {
@@ -45,7 +43,8 @@ export class Waiters {
     const dueAtMs = Math.ceil((Date.now() + waitMs) / grainMs) * grainMs
     const entry = { key, waiter, dueAtMs }
     this.#byKey.set(key, [...(this.#byKey.get(key) ?? []), entry])
-    this.#slotAt(dueAtMs).entries.add(entry)
+    this.#slots.set(dueAtMs, (this.#slots.get(dueAtMs) ?? new Set<Entry>()).add(entry))
+    this.#timer.by(dueAtMs)
     this.#count++
   }
 
@@ -69,25 +68,19 @@ export class Waiters {
     }
   }
 
-  #slotAt(dueAtMs: number): Slot {
-    const known = this.#slots.get(dueAtMs)
-    if (known) return known
-    const entries = new Set<Entry>()
-    const timer = setTimeout(() => {
-      for (const entry of entries) this.#end(entry)
-    }, dueAtMs - Date.now())
-    const slot = { timer, entries }
-    this.#slots.set(dueAtMs, slot)
-    return slot
+  #endDue(): void {
+    const nowMs = Date.now()
+    for (const [dueAtMs, entries] of this.#slots) {
+      if (dueAtMs > nowMs) this.#timer.by(dueAtMs)
+      else for (const entry of entries) this.#end(entry)
+    }
   }
 
   #end(entry: Entry, refusal?: Refusal): void {
     const slot = this.#slots.get(entry.dueAtMs)
-    if (!slot?.entries.delete(entry)) return
-    if (slot.entries.size === 0) {
-      clearTimeout(slot.timer)
-      this.#slots.delete(entry.dueAtMs)
-    }
+    if (!slot?.delete(entry)) return
+    if (slot.size === 0) this.#slots.delete(entry.dueAtMs)
+    if (this.#slots.size === 0) this.#timer.stop()
     const others = this.#byKey.get(entry.key)?.filter((other) => other !== entry) ?? []
     if (others.length > 0) this.#byKey.set(entry.key, others)
     else this.#byKey.delete(entry.key)

@@ -61,8 +61,7 @@ export async function check(host: Host): Promise<CheckReport> {
     work += value
     if (work < CHECK_WORK_PER_TURN) continue
     work = 0
-    await scheduler.wait(0)
-    host.refuseIfDiscarded()
+    await host.letOthersIn()
   }
 }
 

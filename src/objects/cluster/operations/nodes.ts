@@ -38,14 +38,19 @@ export async function registerNodes(
   }
 }
 
-export function listNodes({ cluster, sockets }: Host, _: Caller, query: NodeQuery): List<NodeView> {
-  sockets.hearPings(Date.now())
-  return core.listNodes(cluster, query)
+/** The core hears of pings only when a deadline is due. */
+function withLastPing({ sockets }: Host, node: NodeView): NodeView {
+  node.lastSeenAt = Math.max(node.lastSeenAt, sockets.lastPingAtMs({ kind: 'node', id: node.id }))
+  return node
 }
 
-export function getNode({ cluster, sockets }: Host, _: Caller, { node }: Named): NodeView {
-  sockets.hearPings(Date.now())
-  return core.nodeView(cluster, node)
+export function listNodes(host: Host, _: Caller, query: NodeQuery): List<NodeView> {
+  const { items, next } = core.listNodes(host.cluster, query)
+  return { items: items.map((node) => withLastPing(host, node)), next }
+}
+
+export function getNode(host: Host, _: Caller, { node }: Named): NodeView {
+  return withLastPing(host, core.nodeView(host.cluster, node))
 }
 
 export function getNodeMap({ cluster }: Host): NodeMap {
