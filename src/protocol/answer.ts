@@ -1,4 +1,5 @@
 import { type Problem, type ProblemCode, problemOf, Refusal } from './problems.ts'
+import { logFailure } from './service-log.ts'
 
 const PROBLEM_MARK = '!'
 type Refused = `${typeof PROBLEM_MARK}${string}`
@@ -43,8 +44,7 @@ export function openAnswer<Value>(answer: Answer<Value>): Value {
 /** A refusal as it is. Anything else is logged, and the caller learns only that it happened. */
 export function refusalFor(error: unknown, requestId?: string): Refusal {
   if (error instanceof Refusal) return error
-  const stack = error instanceof Error ? error.stack : String(error)
-  console.error(JSON.stringify({ level: 'error', event: 'failure', requestId, error: stack }))
+  logFailure('failure', error, requestId)
   const { retryable, overloaded, durableObjectReset } = Object(error)
   if (retryable || overloaded || durableObjectReset) {
     return new Refusal('unavailable', 'the service is restarting or overloaded: try again shortly')

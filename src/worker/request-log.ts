@@ -1,4 +1,5 @@
 import type { ProblemCode } from '../protocol/problems.ts'
+import { log } from '../protocol/service-log.ts'
 import type { AppContext, Route } from './route.ts'
 
 interface Outcome {
@@ -16,10 +17,7 @@ export function logRequest(c: AppContext, route: Route | undefined, outcome: Out
   if (status < 400 && (route?.method === 'get' || route?.routine)) return
   if (code === 'rateLimited') return
   const caller = c.get('caller')
-  const line = {
-    at: Date.now(),
-    level: status >= 500 ? 'error' : status >= 400 ? 'warn' : 'info',
-    event: 'request',
+  log(status >= 500 ? 'error' : status >= 400 ? 'warn' : 'info', 'request', {
     requestId: c.get('requestId'),
     method: c.req.method,
     route: route?.path,
@@ -29,6 +27,5 @@ export function logRequest(c: AppContext, route: Route | undefined, outcome: Out
     status,
     code,
     durationMs: Date.now() - startedAtMs,
-  }
-  console.log(JSON.stringify(line))
+  })
 }

@@ -135,7 +135,7 @@ describe('reconfiguration', () => {
   test.each([
     [
       { queues: { a: { guarantee: '60%' }, b: { guarantee: '50%' } } },
-      'queues: each guarantee adds up to 110%',
+      'queues: the guarantees add up to 110%',
     ],
     [{ queues: { a: { guarantee: '60%', max: '50%' } } }, 'queues.a.guarantee'],
     [{ queues: { a: { guarantee: { cpu: 4 }, max: { cpu: 2 } } } }, 'queues.a.guarantee'],

@@ -3,6 +3,7 @@ import { startServer, type TestServer } from '../support/server.ts'
 import {
   type Api,
   ask,
+  clusterWithNodeAndApp,
   containersOf,
   NODE,
   newCluster,
@@ -19,10 +20,7 @@ beforeAll(async () => {
 })
 afterAll(() => server.stop())
 
-async function setUp(config = {}) {
-  const cluster = await newCluster(tenant, config)
-  return { cluster, node: await cluster.node('n1'), app: await cluster.app() }
-}
+const setUp = (config?) => clusterWithNodeAndApp(tenant, config)
 
 describe('a cluster', () => {
   test('is created with one queue, then configured wholly or not at all', async () => {

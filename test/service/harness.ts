@@ -146,6 +146,11 @@ export async function newCluster(tenant: Api, config: object = {}) {
   return cluster
 }
 
+export async function clusterWithNodeAndApp(tenant: Api, config: object = {}) {
+  const cluster = await newCluster(tenant, config)
+  return { cluster, node: await cluster.node('n1'), app: await cluster.app() }
+}
+
 export function ask(count: number, more: object = {}) {
   return { id: 'work', count, resources: SMALL, ...more }
 }

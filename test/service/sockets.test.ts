@@ -3,7 +3,17 @@ import { WebSocket } from 'ws'
 import { LIMITS } from '../../src/protocol/limits.ts'
 import { SOCKET_PROTOCOL, socketProtocols } from '../../src/protocol/socket.ts'
 import { startServer, type TestServer } from '../support/server.ts'
-import { type Api, ask, containersOf, newCluster, newTenant, Socket, typesOf } from './harness.ts'
+import {
+  type Api,
+  ask,
+  clusterWithNodeAndApp,
+  containersOf,
+  NODE,
+  newCluster,
+  newTenant,
+  Socket,
+  typesOf,
+} from './harness.ts'
 
 let server: TestServer
 let tenant: Api
@@ -13,10 +23,7 @@ beforeAll(async () => {
 })
 afterAll(() => server.stop())
 
-async function setUp(config = {}) {
-  const cluster = await newCluster(tenant, config)
-  return { cluster, node: await cluster.node('n1'), app: await cluster.app() }
-}
+const setUp = (config?) => clusterWithNodeAndApp(tenant, config)
 
 /** Calls are handled in order, so the first is waiting once the second is answered. */
 async function park(socket, call) {
@@ -137,6 +144,46 @@ test('pings keep a node alive, and without them it is lost and told to sync agai
   while (reply === 'pong') reply = await socket.next()
   expect(reply).toMatchObject({ id: 1, status: 503 })
   expect((await cluster.get('/nodes/pinging')).state).toBe('lost')
+})
+
+test("a node's view shows its last ping", async () => {
+  const { node } = await setUp()
+  const socket = await node.socket('/sync')
+  await socket.call({})
+  const { lastSeenAt } = await node.get('')
+  const pinged = () => socket.call('ping').then(() => node.get(''))
+  await expect.poll(async () => (await pinged()).lastSeenAt).toBeGreaterThan(lastSeenAt)
+})
+
+test('more sockets than one turn visits all stay alive by pings, and all end at a revocation', async () => {
+  const cluster = await newCluster(tenant)
+  const { id: tokenId, token } = await tenant.post('/v1/tokens', { role: 'node' })
+  const sockets = []
+  for (const half of ['a', 'b']) {
+    const nodes = Array.from({ length: 505 }, (_, at) => ({ id: half + at, ...NODE }))
+    for (const node of (await cluster.as(token).post('/nodes', { nodes })).items) {
+      sockets.push(await cluster.as(node.token).socket(`/nodes/${node.id}/sync`))
+    }
+  }
+  const ping = () => Promise.all(sockets.map((socket) => socket.call('ping')))
+  await cluster.node('silent')
+  await ping()
+  await cluster.ok('PUT', '', { timeouts: { node: '4s' } })
+  await expect
+    .poll(() => ping().then(() => cluster.get('/summary')), { interval: 500 })
+    .toMatchObject({ nodes: { running: sockets.length, lost: 1 } })
+  await tenant.ok('DELETE', `/v1/tokens/${tokenId}`)
+  const ends = await Promise.all(sockets.map(({ closed }) => closed))
+  expect(new Set(ends.map(({ reason }) => reason))).toEqual(new Set(['tokenRevoked']))
+})
+
+test('a call that waits after others did not is still woken', async () => {
+  const { app } = await setUp()
+  const socket = await app.socket('/allocate')
+  await socket.call({ seq: 1, asks: [ask(1)] })
+  await park(socket, { id: 1, ack: 1, untilEvent: true })
+  await app.post('/allocate', { seq: 2, asks: [ask(2)] })
+  expect(await socket.next()).toMatchObject({ id: 1, events: [{ type: 'granted', cursor: 2 }] })
 })
 
 test('pings do not keep a socket open past the expiry of its token', async () => {

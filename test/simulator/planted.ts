@@ -9,7 +9,7 @@ const FAULTS = [
   {
     name: 'a rollback that grows',
     // A decrease forgets to lower the size to go back to.
-    file: 'state/apply-containers.ts',
+    file: 'state/apply-resizes.ts',
     sound: 'merge(rollback.resources, resources, Math.min)',
     faulty: 'rollback.resources',
   },

@@ -35,7 +35,7 @@ export function validateReconfigure(cluster: Cluster, config: ClusterConfig): vo
   if (app === undefined) return
   throw new Refusal(
     'queueInUse',
-    `queues: ${app.queuePath} must stay a leaf while ${app.id} is in it; stop the queue, and move its apps or let them end`,
+    `queues: ${app.queuePath} cannot be removed or given children while ${app.id} is in it; stop the queue, and move its apps or let them end`,
   )
 }
 

@@ -45,6 +45,11 @@ export function fullPath(path: string): string {
   return path === 'root' || path.startsWith('root.') ? path : `root.${path}`
 }
 
+/** Whether a full path is the queue's or one beneath it. */
+export function isWithinQueue(path: string, queue: string): boolean {
+  return `${path}.`.startsWith(`${fullPath(queue)}.`)
+}
+
 export interface Step {
   path: string
   config: QueueConfig

@@ -122,12 +122,12 @@ function validateShares(
   const inPool = pool === '' ? '' : ` in pool ${pool}`
   if (fractions > 1 + PERCENT_SLACK) {
     const total = Number((fractions * 100).toFixed(3))
-    refuse(`${field}queues`, `each guarantee${inPool} adds up to ${total}%; the most is 100%`)
+    refuse(`${field}queues`, `the guarantees${inPool} add up to ${total}%; the most is 100%`)
   }
   if (amounts > Math.min(guarantee.amount ?? Infinity, maxAmount)) {
     refuse(
       `${field}queues`,
-      `each guarantee of ${resource}${inPool} adds up to more than the parent's guarantee or max`,
+      `the guarantees of ${resource}${inPool} add up to more than the parent's guarantee or max`,
     )
   }
   return guarantee.amount ?? amounts

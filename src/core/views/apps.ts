@@ -5,7 +5,7 @@ import { statusOf } from '../calls/asks.ts'
 import { findApp } from '../calls/lookup.ts'
 import { firstBlocker } from '../explain/explain.ts'
 import { pendingAsks } from '../placement/entries.ts'
-import { fullPath } from '../queues/queue.ts'
+import { isWithinQueue } from '../queues/queue.ts'
 import { type App, appNumber, hasEnded } from '../state/app.ts'
 import type { Cluster } from '../state/cluster.ts'
 import type { JobRecord } from '../state/facts.ts'
@@ -73,10 +73,14 @@ export function appView(cluster: Cluster, id: string): AppView | undefined {
   return app && describeApp(cluster, app)
 }
 
-function matches(app: App, { state, user, queue, search }: AppQuery): boolean {
-  const isInState = state === 'live' ? !hasEnded(app) : (state ?? app.state) === app.state
+type Listed = Pick<AppView, 'id' | 'name' | 'user' | 'state'>
+
+export function matchesQuery(app: Listed, queuePath: string, query: AppQuery): boolean {
+  const { state, user, queue, search } = query
+  const isLive = app.state === 'waiting' || app.state === 'running'
+  const isInState = state === 'live' ? isLive : (state ?? app.state) === app.state
   if (!isInState || (user ?? app.user) !== app.user) return false
-  if (queue !== undefined && !`${app.queuePath}.`.startsWith(`${fullPath(queue)}.`)) return false
+  if (queue !== undefined && !isWithinQueue(queuePath, queue)) return false
   const sought = search?.toLowerCase() ?? ''
   return sought === '' || [app.id, app.name, app.user].some((t) => t.toLowerCase().includes(sought))
 }
@@ -89,6 +93,6 @@ export function listApps(cluster: Cluster, query: AppQuery): List<AppView> {
     query,
     (app) => describeApp(cluster, app),
     (app) => app.id,
-    (app) => app.number < before && matches(app, query),
+    (app) => app.number < before && matchesQuery(app, app.queuePath, query),
   )
 }

@@ -1,4 +1,5 @@
 import { Refusal } from '../../protocol/problems.ts'
+import { log } from '../../protocol/service-log.ts'
 import { Access, noSuchCluster } from '../access/access.ts'
 import type { SharedQuota } from '../access/shares.ts'
 import type { Env } from '../env.ts'
@@ -54,8 +55,7 @@ export class Loader {
     meta.set('hasSockets', hasSockets)
     this.#host = host
     const { tenant, cluster } = this.access.membership
-    const loaded = { tenant, cluster, isRestart, commit: host.store.log.lastCommit }
-    console.log(JSON.stringify({ level: 'info', event: 'loaded', ...loaded }))
+    log('info', 'loaded', { tenant, cluster, isRestart, commit: host.store.log.lastCommit })
     return host
   }
 

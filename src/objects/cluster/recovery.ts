@@ -6,6 +6,7 @@ import {
   replay,
 } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
+import { logFailure } from '../../protocol/service-log.ts'
 import type { History } from '../history/index.ts'
 import type { FactLog } from './storage/fact-log.ts'
 import { damaged, type Meta } from './storage/meta.ts'
@@ -32,8 +33,7 @@ export function recover(log: FactLog, history: History, observer: Observer): Clu
 /** Whatever stops a recovery, the caller learns that the data is at fault and is still there. */
 export function unreadableFor(error: unknown): Refusal {
   if (error instanceof Refusal && error.code === 'storageUnreadable') return error
-  const stack = error instanceof Error ? error.stack : String(error)
-  console.error(JSON.stringify({ level: 'error', event: 'recoveryFailed', error: stack }))
+  logFailure('recoveryFailed', error)
   return damaged("the service's log has the cause")
 }
 

@@ -1,8 +1,7 @@
-import { appNumber } from '../../core/index.ts'
+import { appNumber, matchesQuery } from '../../core/index.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import type { AppQuery, AppView } from '../../protocol/views.ts'
 import { Chunks, toBytes, toText } from './chunks.ts'
-import { isWithin } from './labels.ts'
 
 const CHUNK_CHARACTERS = 200_000
 const CHUNKS_IN_MEMORY = 4
@@ -78,7 +77,10 @@ export class EndedApps {
       if (high <= least) break
       if (low >= below) continue
       const matching = parseThoseWith(read(), needles).filter(
-        (view) => appNumber(view.id) > floor && appNumber(view.id) < below && matches(view, query),
+        (view) =>
+          appNumber(view.id) > floor &&
+          appNumber(view.id) < below &&
+          matchesQuery(view, view.queue, query),
       )
       found = [...found, ...matching].sort(newestFirst).slice(0, count)
       if (found.length === count) least = Math.max(least, appNumber((found.at(-1) as AppView).id))
@@ -101,12 +103,4 @@ function parseThoseWith(lines: string[], needles: string[]): AppView[] {
   return lines
     .filter((line) => lowered.every((needle) => line.toLowerCase().includes(needle)))
     .map((line) => JSON.parse(line))
-}
-
-function matches(view: AppView, { state, user, queue, search }: AppQuery): boolean {
-  if (state !== undefined && view.state !== state) return false
-  if (user !== undefined && view.user !== user) return false
-  if (queue !== undefined && !isWithin(view.queue, queue)) return false
-  const sought = search?.toLowerCase() ?? ''
-  return [view.id, view.name, view.user].some((text) => text.toLowerCase().includes(sought))
 }

@@ -1,8 +1,8 @@
+import { isWithinQueue } from '../../core/index.ts'
 import type { ClusterEvent, EventPage, EventQuery } from '../../protocol/history.ts'
 import { Page } from '../../protocol/page.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { EventLog, SegmentHandle } from './event-log.ts'
-import { isWithin } from './labels.ts'
 import type { Segment } from './segment.ts'
 
 const EVENTS_SCANNED = 50_000
@@ -30,7 +30,7 @@ function filterOf({ app, node, user, queue, type }: EventQuery): Filter {
     const label = segment.app(row)
     if (app !== undefined && label?.app !== app) return false
     if (user !== undefined && label?.user !== user) return false
-    return queue === undefined || (label !== undefined && isWithin(label.queue, queue))
+    return queue === undefined || (label !== undefined && isWithinQueue(label.queue, queue))
   }
 }
 

@@ -18,9 +18,3 @@ export function termsOf(ask: Ask): Terms | undefined {
   if (!gang && !master && !labels && maxRuntimeMs === undefined) return undefined
   return { gang: gang || undefined, master: master || undefined, labels, maxRuntimeMs }
 }
-
-/** Whether `path` is `queue` or below it. Callers may leave out `root.`. */
-export function isWithin(path: string, queue: string): boolean {
-  const dotted = `${path}.`
-  return dotted.startsWith(`${queue}.`) || dotted.startsWith(`root.${queue}.`)
-}

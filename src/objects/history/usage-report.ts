@@ -1,4 +1,4 @@
-import type { App } from '../../core/index.ts'
+import { type App, isWithinQueue } from '../../core/index.ts'
 import {
   UsageDimension,
   type UsageLine,
@@ -7,7 +7,7 @@ import {
 } from '../../protocol/history.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { Refusal } from '../../protocol/problems.ts'
-import { DAY_MS, isWithin, labelOf } from './labels.ts'
+import { DAY_MS, labelOf } from './labels.ts'
 import { addHours, type DayLine, noHours, UsageAccount } from './usage-account.ts'
 import type { UsageBook } from './usage-book.ts'
 
@@ -70,7 +70,9 @@ function* runningLines(
 }
 
 function matches(line: DayLine, { queue, user }: UsageQuery): boolean {
-  return (user ?? line.user) === line.user && (queue === undefined || isWithin(line.queue, queue))
+  return (
+    (user ?? line.user) === line.user && (queue === undefined || isWithinQueue(line.queue, queue))
+  )
 }
 
 /** The lines of a report, each under the values of its dimensions. */

@@ -1,14 +1,13 @@
 import { type Fact, snapshot } from '../../../core/index.ts'
 import { LIMITS } from '../../../protocol/limits.ts'
 import type { Caller } from '../../../protocol/tokens.ts'
+import { takeStep } from '../../stream.ts'
 import type { Host } from '../host.ts'
 import { FORMAT } from '../storage/meta.ts'
 import { checksum } from '../storage/text-table.ts'
 import { Timer } from '../timer.ts'
 import { type Head, type Line, PLAIN_TABLES, toCell } from './lines.ts'
 
-/** Sent between two turns of other callers. */
-const STEP_LENGTH = 256 * 1024
 const PAGE_ROWS = 100
 
 /** Each holds a copy of the state in memory, so a cluster's new export stops its last. */
@@ -56,16 +55,6 @@ export function exportCluster(host: Host, caller: Caller): ReadableStream<Uint8A
   })
 }
 
-function takeStep(texts: Generator<string>): string {
-  let step = ''
-  while (step.length < STEP_LENGTH) {
-    const { done, value } = texts.next()
-    if (done) break
-    step += `${value}\n`
-  }
-  return step
-}
-
 function capture(host: Host): Iterable<Head | Line> {
   host.commit()
   const commit = host.store.log.lastCommit
@@ -104,7 +93,7 @@ function* withChecksum(lines: Iterable<Head | Line>): Generator<string> {
   for (const line of lines) {
     const text = JSON.stringify(line)
     sum = checksum(text, sum)
-    yield text
+    yield `${text}\n`
   }
-  yield JSON.stringify({ checksum: sum } satisfies Line)
+  yield `${JSON.stringify({ checksum: sum } satisfies Line)}\n`
 }
