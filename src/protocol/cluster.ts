@@ -14,6 +14,8 @@ export const LocationQuery = z.strictObject({
 })
 
 export const ConfigureQuery = LocationQuery.extend({
-  /** Only checks the configuration, and shows the cluster as if it had it. */
-  dryRun: z.enum(['true', 'false']).optional(),
+  dryRun: z
+    .enum(['true', 'false'])
+    .optional()
+    .describe('Only checks the configuration, and shows the cluster as if it had it.'),
 })

@@ -18,14 +18,14 @@ const Count = z.int()
 
 /** Some of the options, joined by commas. */
 function someOf({ options }: { options: readonly string[] }): z.ZodString {
-  const description = `some of ${options.join(', ')}, joined by commas`
+  const choices = `${options.join(', ')}, joined by commas`
   return z
     .string()
     .refine(
       (text) => text.split(',').every((one) => options.includes(one)),
-      `expected ${description}`,
+      `expected some of ${choices}`,
     )
-    .meta({ description })
+    .describe(`Some of ${choices}.`)
 }
 
 export const ClusterEventType = z.enum([
@@ -86,12 +86,13 @@ export type ClusterEvent = z.infer<typeof ClusterEvent>
  * it, waiting up to `waitMs` for the first. Cursor 0 gives all that is kept.
  */
 export const EventQuery = NumberedPageQuery.extend({
-  waitMs: QueryCounter.optional(),
+  waitMs: QueryCounter.optional().describe(
+    'With a cursor and nothing after it, wait up to this long for an event.',
+  ),
   app: Id.optional(),
   node: Id.optional(),
   user: Id.optional(),
-  /** With its subtree. */
-  queue: QueuePath.optional(),
+  queue: QueuePath.optional().describe('With its subtree.'),
   type: someOf(ClusterEventType).optional(),
 })
 export type EventQuery = z.infer<typeof EventQuery>
@@ -176,8 +177,7 @@ export const WorkQuery = PageQuery.extend({
     .string()
     .regex(/^[ac]?\d{1,15}$/, CURSOR_RULE)
     .optional(),
-  /** Epoch milliseconds. */
-  since: QueryCounter.optional(),
+  since: QueryCounter.optional().describe('Epoch milliseconds.'),
 })
 export type WorkQuery = z.infer<typeof WorkQuery>
 
@@ -212,14 +212,12 @@ export type UsageDimension = z.infer<typeof UsageDimension>
 
 const Day = z.iso.date('expected a day such as 2027-01-31')
 
-/** `GET /usage`. Days are UTC and both ends count; the default is the last 30. */
+/** `GET /usage`. Days are UTC. The default `by` is `queue,user`. */
 export const UsageQuery = z.object({
-  from: Day.optional(),
-  to: Day.optional(),
-  /** The default is `queue,user`. */
+  from: Day.optional().describe('The first day; by default 30 days are reported.'),
+  to: Day.optional().describe('The last day; by default today.'),
   by: someOf(UsageDimension).optional(),
-  /** With its subtree. */
-  queue: QueuePath.optional(),
+  queue: QueuePath.optional().describe('With its subtree.'),
   user: Id.optional(),
   format: z.enum(['json', 'csv']).optional(),
 })
@@ -250,8 +248,9 @@ export const UsageReport = listOf(UsageLine).extend({
 })
 export type UsageReport = z.infer<typeof UsageReport>
 
-/** `GET /samples`: the last `span` (default 1h, at most 30d). */
-export const SampleQuery = z.object({ span: Duration.optional() })
+export const SampleQuery = z.object({
+  span: Duration.optional().describe('How far back: 1h by default, 30d at most.'),
+})
 export type SampleQuery = z.infer<typeof SampleQuery>
 
 const Series = z.array(z.number())

@@ -29,14 +29,15 @@ export type LogReceipt = z.infer<typeof LogReceipt>
 
 /** `GET /apps/{app}/logs` → `LogPage`. `DELETE` there removes the app's logs and outputs → 204. */
 export const LogQuery = z.object({
-  /** From the last page; without one, the start. */
-  cursor: QueryCounter.optional(),
-  /** Without a cursor: start at the chunk that holds this many bytes before the end. */
-  tailBytes: QueryCounter.max(LIMITS.logBatchBytes).optional(),
+  cursor: QueryCounter.optional().describe('From the last page; without one, the start.'),
+  tailBytes: QueryCounter.max(LIMITS.logBatchBytes)
+    .optional()
+    .describe('Without a cursor: start at the chunk that holds this many bytes before the end.'),
   container: Id.optional(),
   stream: LogStream.optional(),
-  /** With nothing to give, wait this long for more. The app's end does not cut the wait short. */
-  waitMs: QueryCounter.optional(),
+  waitMs: QueryCounter.optional().describe(
+    "With nothing to give, wait this long for more. The app's end does not cut the wait short.",
+  ),
 })
 export type LogQuery = z.infer<typeof LogQuery>
 

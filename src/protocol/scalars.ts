@@ -117,9 +117,17 @@ export interface List<T> {
   next: string | null
 }
 
+const CURSOR_HELP = 'The `next` of the page before.'
+
 export const PageQuery = z.object({
-  limit: z.coerce.number().int().min(1).max(LIMITS.listPageItems).optional(),
-  cursor: z.string().max(8192).optional(),
+  limit: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(LIMITS.listPageItems)
+    .optional()
+    .describe('The most items in a page.'),
+  cursor: z.string().max(8192).optional().describe(CURSOR_HELP),
 })
 export type PageQuery = z.infer<typeof PageQuery>
 
@@ -130,5 +138,6 @@ export const NumberedPageQuery = PageQuery.extend({
   cursor: z
     .string()
     .regex(/^\d{1,15}$/, CURSOR_RULE)
-    .optional(),
+    .optional()
+    .describe(CURSOR_HELP),
 })

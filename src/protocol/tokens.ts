@@ -21,7 +21,7 @@ export interface Caller {
 }
 
 /** The app or node of an `app` or `agent` token. */
-export interface Subject {
+interface Subject {
   id: string
   epoch: number
   /** Tells the cluster from an earlier one of its name, whose ids and epochs it repeats. */

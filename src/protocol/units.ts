@@ -16,9 +16,9 @@ const MS_PER_UNIT: Record<string, number> = {
   w: 604_800_000,
 }
 
-export const MEMORY_PATTERN = /^\s*(\d+(?:\.\d+)?)\s*(?:([kKmMgGtTpP])[iI]?[bB]?)?\s*$/
-export const DURATION_PATTERN = /^(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w))+$/
-export const PERCENT_PATTERN = /^\s*\d+(?:\.\d+)?\s*%\s*$/
+const MEMORY_PATTERN = /^\s*(\d+(?:\.\d+)?)\s*(?:([kKmMgGtTpP])[iI]?[bB]?)?\s*$/
+const DURATION_PATTERN = /^(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w))+$/
+const PERCENT_PATTERN = /^\s*\d+(?:\.\d+)?\s*%\s*$/
 
 /** Inner units in one unit of the wire: memory counts MiB, all else thousandths. */
 export function scaleOf(resource: string): number {

@@ -5,6 +5,7 @@ import { QueuePath } from '../protocol/apps.ts'
 import { Problem } from '../protocol/problems.ts'
 import { Id } from '../protocol/scalars.ts'
 import { Name } from '../protocol/tenants.ts'
+import { tokensFor } from './auth/rules.ts'
 import type { Route } from './route.ts'
 
 type Responses = RouteConfig['responses']
@@ -35,7 +36,8 @@ export function describeApi(routes: readonly Route[]): object {
 }
 
 function describeRoute(route: Route): RouteConfig {
-  const { method, path, summary, description, query, headers } = route
+  const { method, path, summary, allow, query, headers } = route
+  const needs = allow === 'anyone' ? 'It needs no token.' : `It needs ${tokensFor(allow)}.`
   const names = Array.from(path.matchAll(/{(\w+)}/g), ([, name = '']) => name)
   const params = z.object(Object.fromEntries(names.map((name) => [name, PARAMETERS[name] ?? Id])))
   const schemes = (route.basic ? ['bearer', 'basic'] : ['bearer']).map((name) => ({ [name]: [] }))
@@ -43,7 +45,7 @@ function describeRoute(route: Route): RouteConfig {
     method,
     path,
     summary,
-    description,
+    description: route.description ? `${route.description} ${needs}` : needs,
     tags: [route.tag],
     security: route.allow === 'anyone' ? [] : schemes,
     request: { params, query, headers, body: describeBody(route) },

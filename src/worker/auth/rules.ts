@@ -39,6 +39,11 @@ const TOKEN_NAMES: Record<CallerRole, string> = {
 
 const ALTERNATIVES = new Intl.ListFormat('en', { type: 'disjunction' })
 
+/** Such as "an admin token or a user token". */
+export function tokensFor(rule: Rule): string {
+  return ALTERNATIVES.format(RULES[rule].map((role) => TOKEN_NAMES[role]))
+}
+
 /** What the route acts on. */
 export interface Target {
   cluster?: string | undefined
@@ -51,8 +56,7 @@ export function authorize(caller: Caller, rule: Rule, target: Target): void {
   const { role, cluster, subject } = caller
   const roles: CallerRole[] = RULES[rule]
   if (!roles.includes(role)) {
-    const needed = ALTERNATIVES.format(roles.map((allowed) => TOKEN_NAMES[allowed]))
-    throw new Refusal('forbidden', `this call needs ${needed}, not ${TOKEN_NAMES[role]}`)
+    throw new Refusal('forbidden', `this call needs ${tokensFor(rule)}, not ${TOKEN_NAMES[role]}`)
   }
   const leavesCluster = rule === 'tenantAdmin' || (target.cluster ?? cluster) !== cluster
   if (cluster !== undefined && leavesCluster) {

@@ -75,7 +75,7 @@ export const HISTORY_ROUTES: Route[] = [
       path: `${CLUSTER_PATH}/usage`,
       summary: 'Report resource-hours',
       description:
-        'Grouped "by" any of day, queue, user, app and model, joined by commas. Days are UTC, and running work counts.',
+        'By queue and user, unless "by" is given. Days are UTC, and running work counts.',
       query: UsageQuery.strict(),
       reply: UsageReport,
       produces: ['text/csv'],
