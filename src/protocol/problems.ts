@@ -81,6 +81,20 @@ export function problemOf({ code, message, extra }: Refusal): Problem {
 export function describeIssues(error: z.ZodError): string {
   return error.issues
     .slice(0, 5)
-    .map(({ path, message }) => (path.length ? `${z.core.toDotPath(path)}: ${message}` : message))
+    .map((issue) => [z.core.toDotPath(issue.path), faultOf(issue)].filter(Boolean).join(': '))
     .join('; ')
+}
+
+const UNITS: Record<string, string> = { string: 'character', array: 'item' }
+
+/** Zod's message, but in plain words for a bound, unless the schema gave its own. */
+function faultOf(issue: z.core.$ZodIssue): string {
+  const isBig = issue.code === 'too_big'
+  if (!(isBig || issue.code === 'too_small') || !issue.message.startsWith('Too '))
+    return issue.message
+  const bound = isBig ? issue.maximum : issue.minimum
+  const [within, short] = isBig ? ['at most', 'less than'] : ['at least', 'more than']
+  const amount = `${issue.inclusive ? within : short} ${bound}`
+  const unit = UNITS[issue.origin]
+  return unit ? `must have ${amount} ${unit}${bound === 1 ? '' : 's'}` : `must be ${amount}`
 }

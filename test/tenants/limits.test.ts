@@ -112,3 +112,12 @@ test('metrics come whole, though they pass what one reply could hold', async () 
   expect(text.length).toBeGreaterThan(2 ** 25)
   expect(text.match(/^heddle_queue_rollbacks_total.* 0\n/gm)).toHaveLength(3000)
 })
+
+test.each([
+  [job({ retries: -1 }), 'job.retries: must be at least 0'],
+  [ask({ tags: names(17) }), 'asks[0].tags: must have at most 16 items'],
+  [ask({ id: '' }), 'asks[0].id: must have at least 1 character'],
+])('a bound is told in plain words (%#)', async (call, detail) => {
+  const admin = await service.tenant()
+  expect((await admin.send(...call)).body.detail).toBe(detail)
+})
