@@ -8,6 +8,8 @@ export interface Scene {
   rig: Rig
   operate(turn: number): void
   turns: number
+  /** For an operation that reads the whole cluster: how many things it reads. */
+  things?: number
 }
 
 /** Scale 10 is the largest size, and scale 1 a tenth of it. */
@@ -45,7 +47,7 @@ function busy(scale: number): { rig: Rig; masters: Master[] } {
   return { rig, masters }
 }
 
-function viewing(view: (rig: Rig, master: Master) => unknown): Case {
+function viewing(view: (rig: Rig, master: Master) => unknown, thingsPerNode = 0): Case {
   return (scale) => {
     const { rig, masters } = busy(scale)
     const waiting = rig.ask(
@@ -53,7 +55,8 @@ function viewing(view: (rig: Rig, master: Master) => unknown): Case {
       { count: 1, resources: { memory: '1Ti' } },
       'huge',
     )
-    return { rig, operate: () => view(rig, waiting), turns: 20 }
+    const things = thingsPerNode * rig.cluster.nodes.size
+    return { rig, operate: () => view(rig, waiting), turns: things ? 30 : 300, things }
   }
 }
 
@@ -214,20 +217,26 @@ export const HARD_CASES: Record<string, Case> = {
       const reports = containers.map(({ id }) => ({ id, state: 'running' as const }))
       rig.run({ type: 'sync', node: id, request: { full: true, containers: reports } })
     }
-    return { rig, operate, turns: 500 }
+    return { rig, operate, turns: 900 }
   },
   Reconfiguration: viewing((rig) =>
     rig.run({ type: 'configure', config: core.configOf(rig.cluster) }),
   ),
-  'A page of 1,000 nodes': viewing(({ cluster }) => core.listNodes(cluster, { limit: 1000 })),
-  'A page of 1,000 apps': viewing(({ cluster }) => core.listApps(cluster, { limit: 1000 })),
-  'A page of 1,000 containers': viewing(({ cluster }) =>
-    core.listContainers(cluster, { limit: 1000 }),
+  'The last page of 1,000 nodes': viewing(({ cluster }) =>
+    core.listNodes(cluster, { limit: 1000, cursor: `${cluster.nodes.size - 999}` }),
+  ),
+  'The last page of 1,000 apps': viewing(({ cluster }) =>
+    core.listApps(cluster, { limit: 1000, cursor: 'app-1001' }),
+  ),
+  'The last page of 1,000 containers': viewing(({ cluster }) =>
+    core.listContainers(cluster, { limit: 1000, cursor: `c${cluster.containers.size - 1000}` }),
   ),
   'The queues': viewing(({ cluster }) => core.listQueues(cluster, { limit: 1000 })),
   Explain: viewing(({ cluster, nowMs }, { id }) => core.explain(cluster, id, nowMs)),
-  'Demand (reads every ask and node)': viewing(({ cluster, nowMs }) => core.demand(cluster, nowMs)),
-  'The map of all nodes': viewing(({ cluster }) => core.nodeMap(cluster)),
-  'The check (reads everything)': viewing(({ cluster }) => core.check(cluster)),
-  'Capturing a snapshot (reads everything)': viewing(({ cluster }) => core.snapshot(cluster)),
+  'Demand, for each node': viewing(({ cluster, nowMs }) => core.demand(cluster, nowMs), 1),
+  'The map of all nodes, for each node': viewing(({ cluster }) => core.nodeMap(cluster), 1),
+  'The check, for each container': viewing(({ cluster }) => core.check(cluster), 20),
+  'A snapshot, for each container': viewing(({ cluster }) => {
+    for (const chunk of core.snapshot(cluster)) JSON.stringify(chunk)
+  }, 20),
 }

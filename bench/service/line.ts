@@ -88,8 +88,8 @@ export class Fleet {
     })
   }
 
-  close(): void {
-    for (const line of this.#lines.splice(0)) line.close()
+  close(count = Infinity): void {
+    for (const line of this.#lines.splice(0, count)) line.close()
   }
 
   async #serve(line: Line<SyncReply>): Promise<never> {

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import { quickFetch } from '../../src/cli/quick-fetch.ts'
 import type { HeddleClient } from '../../src/client/index.ts'
+import type { NodeCredential } from '../../src/protocol/nodes.ts'
 import { Sandbox, type Serving } from '../../test/support/serve.ts'
 import { containerOf, equalQueues, times } from '../workload.ts'
 import { Fleet, registerNodes, verify } from './line.ts'
@@ -11,6 +12,8 @@ export const LIMITED = { WORKERD_ISOLATE_MEMORY_MB: '128' }
 const COUNT = 10_000
 const PER_APP = 20
 const QUEUES = 100
+/** Nodes without sockets and the apps send nothing, and must outlast the loading. */
+export const LARGEST_CONFIG = { ...equalQueues(QUEUES), timeouts: { node: '1h', app: '1h' } }
 /** workerd holds two descriptors for each connection, and a few for itself. */
 export const SOCKETS = Math.min(COUNT, (Number(execSync('ulimit -Hn')) || Infinity) / 2 - 100)
 
@@ -55,22 +58,28 @@ export function expectOneLoad(serving: Serving): void {
   if (loads !== 1) throw new Error(`the cluster was loaded ${loads} times`)
 }
 
-/** 10,000 nodes, 10,000 apps and 200,000 containers in an isolate of 128 MB, killed and recovered. */
+/** 10,000 nodes, 10,000 apps and 200,000 containers. To be launched, they need nodes on sockets. */
+export async function loadLargest(
+  serving: Serving,
+  fleet: Fleet,
+  isLaunched: boolean,
+): Promise<NodeCredential[]> {
+  const client = serving.client({ fetch: quickFetch })
+  await client.putCluster(LARGEST_CONFIG)
+  const nodes = await registerNodes(client, COUNT)
+  if (isLaunched) await fleet.connect(client, nodes.slice(0, SOCKETS))
+  await pLimit(16).map(times(COUNT, Number), (index) => runApp(client, index, isLaunched))
+  while (isLaunched && fleet.launches < COUNT * PER_APP && !fleet.failure) await sleep(100)
+  return nodes
+}
+
+/** The largest cluster in an isolate of 128 MB, killed and recovered. */
 export async function scale(isLaunched: boolean): Promise<ScaleResult> {
   const box = new Sandbox()
   const fleet = new Fleet()
   const first = await box.serve([], LIMITED)
   try {
-    let client = first.client({ fetch: quickFetch })
-    // Nodes without sockets send nothing, and must outlast the loading.
-    await client.putCluster({
-      ...equalQueues(QUEUES),
-      timeouts: { node: '1h' },
-    })
-    const nodes = await registerNodes(client, COUNT)
-    if (isLaunched) await fleet.connect(client, nodes.slice(0, SOCKETS))
-    await pLimit(16).map(times(COUNT, Number), (index) => runApp(client, index, isLaunched))
-    while (isLaunched && fleet.launches < COUNT * PER_APP && !fleet.failure) await sleep(100)
+    const nodes = await loadLargest(first, fleet, isLaunched)
     await expectWhole(first, fleet)
     await first.end('SIGKILL')
     fleet.close()
@@ -78,7 +87,7 @@ export async function scale(isLaunched: boolean): Promise<ScaleResult> {
     const startMs = performance.now()
     const second = await box.serve([], LIMITED)
     const readyMs = performance.now()
-    client = second.client()
+    const client = second.client()
     await client.getNode('n0')
     const repliedMs = performance.now()
     fleet.failure = undefined
