@@ -135,7 +135,7 @@ export function checkDemand(cluster: Cluster, wanted: number, field: string): vo
   )
 }
 
-export function launchDigest(launch: Launch): number {
+function launchDigest(launch: Launch): number {
   return digest(canonical(launch), [])
 }
 

@@ -43,7 +43,7 @@ export function finish(cluster: Cluster, container: Container, end: ContainerEnd
 }
 
 /** Ends a container. One that may be running stays charged until its node reports the exit. */
-export function stop(cluster: Cluster, container: Container, reason: FinishReason): void {
+function stop(cluster: Cluster, container: Container, reason: FinishReason): void {
   stopAlone(cluster, container, reason)
   breakGang(cluster, container, reason)
 }

@@ -63,7 +63,7 @@ function enter(cluster: Cluster, ask: Ask): void {
   })
 }
 
-export function withdraw(ask: Ask): void {
+function withdraw(ask: Ask): void {
   for (const entry of ask.entries) {
     chargePending(entry, 0)
     leaveLine(entry)

@@ -11,7 +11,7 @@ import { leastStranding } from './stranding.ts'
 export type Layout = Map<Node, number>
 
 /** The shape's preferred nodes, then those of its preferred racks, as far as it reaches. */
-export function* preferredNodes(shape: Shape): Generator<Node[]> {
+function* preferredNodes(shape: Shape): Generator<Node[]> {
   const { places, pool, cluster } = shape
   if (places === undefined) return
   yield [...places.nodes].flatMap((id) => cluster.nodesById.get(id) ?? [])

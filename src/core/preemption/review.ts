@@ -39,7 +39,7 @@ function mayHaveGround(entry: Entry): boolean {
 }
 
 /** May this entry preempt at all, time aside? */
-export function mayPreempt(entry: Entry): boolean {
+function mayPreempt(entry: Entry): boolean {
   const { ask, account, shape } = entry
   if (account.queue.settings.mode === 'off' || ask.claimedCount >= ask.pending) return false
   if (shape.reach !== 'any' || heldUpBy(entry) || eventAllowance(ask.app) <= 0) return false

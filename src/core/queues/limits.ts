@@ -26,7 +26,7 @@ function scaled(amounts: Amounts, factor: number): Amounts {
 }
 
 /** The summed weight of the leaf's users that have something pending. */
-export function waitingWeight(leaf: Account): number {
+function waitingWeight(leaf: Account): number {
   const { queue } = leaf
   let weight = leaf.waitingUsers
   const weights = queue.settings.userLimit?.weights

@@ -37,10 +37,11 @@ export function isWithinBounds(cluster: Cluster, pool: Pool, ask: Ask): boolean 
 
 /** How far the node is from fitting a size: 0 if it fits, and up to 1 for each resource lacked. */
 export function shortfall(node: Node, size: Amounts): number {
-  return size.reduce(
-    (sum, amount, i) => sum + (amount > 0 ? Math.max(0, 1 - at(node.free, i) / amount) : 0),
-    0,
-  )
+  let sum = 0
+  for (let i = 0; i < size.length; i++) {
+    if (at(size, i) > 0) sum += Math.max(0, 1 - at(node.free, i) / at(size, i))
+  }
+  return sum
 }
 
 export function isReservable(shape: Shape, node: Node): boolean {

@@ -120,6 +120,8 @@ function offerNode(cluster: Cluster, node: Node): void {
 
 function isClearlyCloser(to: Node, { ask, node: from }: Hold): boolean {
   const { amounts } = ask.size
+  // One that lacks as much as a whole resource is not close. On a full cluster, that is most.
+  if (to.pool.timedCount === 0 && shortfall(to, amounts) >= 1) return false
   const [thereMs, hereMs] = [roomByMs(to, amounts, 1), roomByMs(from, amounts, 1)]
   if (thereMs !== hereMs) return thereMs < hereMs
   return shortfall(to, amounts) <= shortfall(from, amounts) / 2

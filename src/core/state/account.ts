@@ -37,51 +37,51 @@ const NO_ENTRIES = new Heap<Entry>(() => 0)
  * the root queue down to apps, which both the ledger and the line follow. All of it is derived.
  */
 export class Account implements Rank {
-  readonly kind: 'queue' | 'user' | 'app'
-  readonly name: string
-  readonly pool: Pool
-  readonly queue: Queue
-  readonly app: App | undefined
-  readonly parent: Account | undefined
-  readonly depth: number
-  children: Map<string, Account> | undefined = undefined
-
-  // The ledger. Rare columns share NOTHING until they are first written.
-  readonly used: Vector = zeros()
-  readonly pending: Vector = zeros()
-  reserved = NOTHING
-  claimed = NOTHING
-  leaving = NOTHING
-  /** In a leaf: what app masters use or hold. */
-  masters = NOTHING
-  containerCount = 0
-  pendingCount = 0
-  /** In a leaf: its users with something pending. */
-  waitingUsers = 0
-
-  // What it may have.
-  weight = 1
-  bounds = NO_BOUNDS
-  /** Use and pending within its children's maximums; undefined when out of date. */
-  demand: Amounts | undefined = undefined
-  fairShare = NOTHING
-  /** The pool's `demandVersion` for which its children's fair shares were worked out. */
-  sharedOutAt = -1
-
-  // The line.
+  // What each grant touches at every level comes first, so that it shares cache lines.
   priority = 0
   tier = 0
   level = 0
   ordinal = 0
   slot = -1
+  readonly kind: 'queue' | 'user' | 'app'
+  readonly parent: Account | undefined
+  readonly app: App | undefined
+  readonly pool: Pool
   readonly line: Heap<Account>
-  readonly entries: Heap<Entry>
-  /** No more, in any resource, than the smallest ask in line beneath it. */
-  smallest: Amounts | undefined = undefined
   /** Out of line, because nothing beneath it can be granted. */
   isShut = false
   /** Entries that wait for its limit. */
   parked: Map<Shape, Set<Entry>> | undefined = undefined
+  weight = 1
+  bounds = NO_BOUNDS
+  /** Use and pending within its children's maximums; undefined when out of date. */
+  demand: Amounts | undefined = undefined
+  containerCount = 0
+  pendingCount = 0
+  readonly used: Vector = zeros()
+  readonly pending: Vector = zeros()
+
+  readonly name: string
+  readonly queue: Queue
+  readonly depth: number
+  children: Map<string, Account> | undefined = undefined
+
+  // The ledger's rare columns share NOTHING until they are first written.
+  reserved = NOTHING
+  claimed = NOTHING
+  leaving = NOTHING
+  /** In a leaf: what app masters use or hold. */
+  masters = NOTHING
+  /** In a leaf: its users with something pending. */
+  waitingUsers = 0
+
+  fairShare = NOTHING
+  /** The pool's `demandVersion` for which its children's fair shares were worked out. */
+  sharedOutAt = -1
+
+  readonly entries: Heap<Entry>
+  /** No more, in any resource, than the smallest ask in line beneath it. */
+  smallest: Amounts | undefined = undefined
   /** The first ask that its limit stopped, and the one that smaller asks have since passed. */
   firstBlocked: Ask | undefined = undefined
   passedAsk: Ask | undefined = undefined

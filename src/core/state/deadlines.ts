@@ -14,7 +14,7 @@ const ENDED_APP_KEPT_MS = 60_000
  * A stored last-seen time may lag by half a timeout, so a caller that has not been heard since a
  * recovery gets that much more. It is measured from the stored time, so hibernating gains nothing.
  */
-export function timesOutAtMs(cluster: Cluster, caller: App | Node, timeoutMs: number): number {
+function timesOutAtMs(cluster: Cluster, caller: App | Node, timeoutMs: number): number {
   const heardAtMs = caller.heardAtMs ?? caller.seenAtMs + Math.ceil(timeoutMs / 2)
   return Math.max(heardAtMs, cluster.counters.resumedAtMs) + timeoutMs
 }
