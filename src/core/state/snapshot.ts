@@ -112,7 +112,8 @@ function addWaits(cluster: Cluster, chunks: Chunks): void {
       chunks.add(['held', ask.number, node.number, kind, count], 50)
     }
   }
-  for (const { number, passed } of cluster.asks.values()) {
+  const passedAsks = [...cluster.pools.values()].flatMap((pool) => [...pool.passedAsks])
+  for (const { number, passed } of passedAsks.sort((a, b) => a.number - b.number)) {
     if (passed !== undefined) chunks.add(['passed', number, passed.account.depth, passed.atMs], 50)
   }
   const { names } = cluster.resources
