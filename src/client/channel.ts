@@ -1,14 +1,14 @@
 import type { HeddleClient } from './client.ts'
-import { ANSWER_WITHIN_MS } from './retry.ts'
+import { isRefusal } from './errors.ts'
+import { ANSWER_WITHIN_MS, LONG_POLL_MS } from './retry.ts'
 import { CallSocket, type SocketClass } from './socket.ts'
 
-const LONG_POLL_MS = 20_000
 const FIRST_WAIT_MS = 1000
 const LONGEST_WITHOUT_SOCKET_MS = 300_000
 
 /**
  * Allocate or sync calls to one path: over a WebSocket where one can be had, and else over HTTP.
- * Each call is tried once.
+ * It does not retry through an outage.
  */
 export class Channel<Request extends object, Reply> {
   readonly #client: HeddleClient
@@ -16,7 +16,7 @@ export class Channel<Request extends object, Reply> {
   readonly #Socket: SocketClass | undefined
   readonly #closing = new AbortController()
   #socket: CallSocket | undefined
-  #refusedUpgrades = 0
+  #failedSockets = 0
   #pollUntilMs = 0
 
   constructor(client: HeddleClient, path: string) {
@@ -44,8 +44,15 @@ export class Channel<Request extends object, Reply> {
     this.#closing.signal.throwIfAborted()
     const socket = this.#connect()
     if (socket && (await socket.opened)) {
-      this.#refusedUpgrades = 0
-      return waits ? this.#waitOn(socket, request) : this.#sendOn(socket, request)
+      try {
+        const reply = await (waits ? this.#waitOn(socket, request) : this.#sendOn(socket, request))
+        this.#failedSockets = 0
+        return reply
+      } catch (error) {
+        // Some proxies grant the upgrade and then pass nothing on.
+        const hasWorked = socket.intervalMs !== undefined
+        if (hasWorked || !isRefusal(error, 'unreachable')) throw error
+      }
     }
     // A socket does not say why it was refused, and the same call over HTTP does.
     const waitMs = waits && !socket ? LONG_POLL_MS : 0
@@ -53,7 +60,7 @@ export class Channel<Request extends object, Reply> {
     const reply = await this.#client.call<Reply>('POST', this.#path, { json, waitMs })
     // The service is up, so something on the way lets no sockets through.
     if (socket) {
-      const delayMs = Math.min(LONGEST_WITHOUT_SOCKET_MS, 1000 * 4 ** this.#refusedUpgrades++)
+      const delayMs = Math.min(LONGEST_WITHOUT_SOCKET_MS, 1000 * 4 ** this.#failedSockets++)
       this.#pollUntilMs = Date.now() + delayMs
     }
     return reply

@@ -51,6 +51,7 @@ import type {
   QueueView,
 } from '../protocol/views.ts'
 import { type CallOptions, type ClientOptions, route } from './http.ts'
+import { LONG_POLL_MS } from './retry.ts'
 import { TenantClient } from './tenant-client.ts'
 
 type Bytes = NonNullable<RequestInit['body']>
@@ -233,20 +234,13 @@ export class HeddleClient extends TenantClient {
     return this.call('GET', route`/apps/${id}`, { query: wait, waitMs: wait?.waitMs })
   }
 
-  /** The app now, and after each change. The last view is that of its end. */
-  async *watchApp(id: string): AsyncGenerator<AppView, void> {
-    let app = await this.getApp(id)
-    yield app
-    while (!hasEnded(app)) {
-      const { revision } = app
-      app = await this.getApp(id, { revision, waitMs: 20_000 })
-      if (app.revision !== revision || hasEnded(app)) yield app
-    }
-  }
-
+  /** Resolves with the app's view once it has ended. */
   async waitForApp(id: string): Promise<AppView> {
-    for await (const app of this.watchApp(id)) if (hasEnded(app)) return app
-    throw new Error(`the watch of ${id} stopped before its end`)
+    let app = await this.getApp(id)
+    while (!hasEnded(app)) {
+      app = await this.getApp(id, { revision: app.revision, waitMs: LONG_POLL_MS })
+    }
+    return app
   }
 
   explain(id: string): Promise<Explanation> {
@@ -342,7 +336,5 @@ export async function allPages<T>(
 
 // Browsers offer randomUUID only over HTTPS.
 function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join(
-    '-',
-  )
+  return crypto.getRandomValues(new Uint32Array(4)).join('-')
 }

@@ -15,6 +15,7 @@ export interface Speaker<Request, Reply> {
 
 /** A caller that has just spoken is likely to speak again, and then hears its events anyway. */
 const LINGER_MS = 10
+/** Until a reply has said how long the caller may stay silent. */
 const HEARTBEAT_MS = 250
 
 /** Sends changes one call at a time and keeps a call waiting for events, through any outage. */
@@ -63,7 +64,7 @@ export class Conversation<Request extends object, Reply> {
     const request = this.#speaker.nextWait()
     if (!request) {
       // A slow handler must not get its caller timed out.
-      const sleptThrough = await this.#sleep(HEARTBEAT_MS)
+      const sleptThrough = await this.#sleep(this.#intervalMs ? this.#intervalMs / 2 : HEARTBEAT_MS)
       if (sleptThrough) await this.#exchange({} as Request, 'send')
       return
     }

@@ -47,6 +47,9 @@ export class Http {
   readonly options: ClientOptions
 
   constructor(options: ClientOptions) {
+    if (!/^https?:\/\/./i.test(options.url)) {
+      throw new Error(`url: expected one like http://127.0.0.1:8787, not "${options.url}"`)
+    }
     this.options = { ...options, url: options.url.replace(/\/+$/, '') }
   }
 

@@ -2,6 +2,7 @@ import { HeddleError } from './errors.ts'
 
 /** A call that does not wait for events and takes longer than this is taken as lost. */
 export const ANSWER_WITHIN_MS = 30_000
+export const LONG_POLL_MS = 20_000
 
 const FIRST_DELAY_MS = 100
 const LONGEST_DELAY_MS = 5000

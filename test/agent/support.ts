@@ -144,13 +144,16 @@ export class Lab {
     return Buffer.concat(parts).toString()
   }
 
-  /** A way to the service that can be cut, or can refuse WebSockets, or lose replies. */
-  async link({ allowsSockets = true } = {}) {
+  /** A way to the service that can be cut or lose replies, and treats WebSockets as it is told. */
+  async link(sockets: 'passed' | 'refused' | 'cut once open' = 'passed') {
     const open = new Set<Socket>()
     const link = {
       url: '',
       isUp: true,
       upgrades: 0,
+      /** Allocate and sync calls over HTTP, and those among them that wait. */
+      polls: 0,
+      longPolls: 0,
       /** Cuts the connection in place of passing a reply that this is true for. */
       loses: (_reply: string) => false,
       cut() {
@@ -171,12 +174,17 @@ export class Lab {
       }
       open.add(near)
       for (const socket of [near, far]) socket.on('error', end).on('close', end)
+      let isSocket = false
       near.on('data', (data) => {
-        const isUpgrade = /^upgrade: websocket/im.test(data.toString())
+        const text = data.toString()
+        const isUpgrade = /^upgrade: websocket/im.test(text)
         if (isUpgrade) link.upgrades++
-        if (!link.isUp) end()
-        else if (isUpgrade && !allowsSockets) near.end('HTTP/1.1 400 Bad Request\r\n\r\n')
+        if (/^POST \S+\/(allocate|sync) /.test(text)) link.polls++
+        if (/"waitMs":[1-9]/.test(text)) link.longPolls++
+        if (!link.isUp || (isSocket && sockets === 'cut once open')) end()
+        else if (isUpgrade && sockets === 'refused') near.end('HTTP/1.1 400 Bad Request\r\n\r\n')
         else far.write(data)
+        isSocket ||= isUpgrade
       })
       far.on('data', (data) => (link.loses(data.toString()) ? end() : near.write(data)))
     }).listen(0, '127.0.0.1')

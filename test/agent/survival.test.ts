@@ -51,11 +51,11 @@ describe.concurrent('work survives', () => {
     expect(isRunning(pid)).toBe(false)
   })
 
-  test.for([true, false])(
-    'a lost connection that outlasts the timeout (sockets: %s)',
-    async (allowsSockets, context) => {
+  test.for(['passed', 'refused'] as const)(
+    'a lost connection that outlasts the timeout (sockets %s)',
+    async (sockets, context) => {
       const lab = await newLab(context, { timeouts: { node: '2s' } })
-      const link = await lab.link({ allowsSockets })
+      const link = await lab.link(sockets)
       const agent = await lab.agent([], { HEDDLE_URL: link.url })
       const { id, pid } = await startGated(lab)
       link.cut()
@@ -176,7 +176,25 @@ describe.concurrent('the agent', () => {
     await until(async () => (await lab.client.getNode('silent')).state === 'lost')
     const { items } = await lab.client.listEvents({ type: 'nodeLost', cursor: '0' })
     expect(items.map(({ node }) => node)).toEqual(['silent'])
-    expect(link.upgrades).toBe(1)
+    expect(link).toMatchObject({ upgrades: 1, polls: 0 })
+  })
+
+  test.for(['refused', 'cut once open'] as const)(
+    'makes long polls where sockets are %s',
+    async (sockets, context) => {
+      const lab = await newLab(context)
+      const link = await lab.link(sockets)
+      await lab.agent([], { HEDDLE_URL: link.url })
+      await until(() => link.longPolls > 0)
+      expect(await lab.run('echo hi')).toMatchObject({ state: 'succeeded', stdout: 'hi\n' })
+      expect(link.polls).toBeLessThan(20)
+    },
+  )
+
+  test('ends with one line if its work directory cannot be made', async (context) => {
+    const agent = (await newLab(context)).startAgent(['--work-dir', '/proc/heddle'])
+    expect(await agent.exited).toBe(1)
+    expect(agent.output()).toMatch(/^heddle: .*\/proc\/heddle.*--work-dir.*\n$/)
   })
 
   test('ends with one line on a revoked token, a taken name or a taken directory', async (context) => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { AppMaster, allPages, type MasterEvent } from '../../src/client/index.ts'
+import { AppMaster, allPages, HeddleClient, type MasterEvent } from '../../src/client/index.ts'
 import { until, useService } from '../agent/support.ts'
 
 const newLab = useService()
@@ -11,12 +11,12 @@ async function take(master: AppMaster, count: number): Promise<MasterEvent[]> {
 }
 
 describe.concurrent('an app master', () => {
-  test.for([true, false])(
-    'hears each event once though replies are lost (sockets: %s)',
-    async (allowsSockets, context) => {
+  test.for(['passed', 'refused'] as const)(
+    'hears each event once though replies are lost (sockets %s)',
+    async (sockets, context) => {
       const lab = await newLab(context)
       await lab.client.registerNode('n1', { resources: { cpu: 4 } })
-      const link = await lab.link({ allowsSockets })
+      const link = await lab.link(sockets)
       let replies = 0
       link.loses = (reply) => !reply.includes('101 Switching') && ++replies % 4 === 0
       const master = await AppMaster.submit(lab.client.with({ url: link.url }), { name: 'a' })
@@ -31,6 +31,23 @@ describe.concurrent('an app master', () => {
       expect(new Set(heard.granted).size).toBe(20)
       expect(heard.finished.sort()).toEqual(heard.granted.sort())
       expect((await lab.client.summary()).totals).toMatchObject({ grants: 20, appsSubmitted: 1 })
+    },
+  )
+
+  test.for(['passed', 'refused', 'cut once open'] as const)(
+    'waits on a socket, or else by long polls (sockets %s)',
+    async (sockets, context) => {
+      const lab = await newLab(context)
+      const link = await lab.link(sockets)
+      const master = await AppMaster.submit(lab.client.with({ url: link.url }), { name: 'a' })
+      master.ask({ id: 'work', resources: { cpu: 1 } })
+      await master.flush()
+      if (sockets !== 'passed') await until(() => link.longPolls > 0)
+      await lab.client.registerNode('n1', { resources: { cpu: 1 } })
+      expect(await take(master, 1)).toMatchObject([{ type: 'granted' }])
+      if (sockets === 'passed') expect(link).toMatchObject({ upgrades: 1, polls: 0 })
+      else expect(link.polls).toBeLessThan(20)
+      await master.finish('succeeded')
     },
   )
 
@@ -132,6 +149,10 @@ describe.concurrent('the client', () => {
     for (const id of ['', '.', '..'])
       await expect(async () => client.removeNode(id)).rejects.toThrow('cannot be a name')
     await expect(client.getApp('app-9')).rejects.toMatchObject({ status: 404, code: 'notFound' })
+  })
+
+  test.for(['', 'localhost:8787', undefined])('refuses the URL %j at once', (url) => {
+    expect(() => new HeddleClient({ url: url!, token: 't' })).toThrow('url: expected one like')
   })
 
   test('does not repeat a call that is unsafe to repeat, and stops at its signal', async (context) => {
