@@ -68,19 +68,20 @@ export async function sendOutputs({ membership, workDir }: Site, task: Task): Pr
   const base = cwd === undefined || cwdErrno ? task.directory : cwd
   const scratchPath = workDir.outputsPath(task.name)
   const command = ['tar', '-czf', '-', '-C', base, '--', ...outputs]
-  const { child: tar, failure: complaint } = runTool(account, command)
+  const { child: tar, failure } = runTool(account, command)
   try {
     await pipeline(
       tar.stdout,
       atMost(LIMITS.archiveBytes, 'they pack to'),
       createWriteStream(scratchPath),
     )
-    if (await complaint) task.notify(`not all outputs could be read: ${await complaint}`)
+    const unread = (await failure)?.replace(/; tar: Exiting.*/, '').replaceAll('tar: ', '')
+    if (unread) task.notify(`not all outputs could be read: ${unread}`)
     const archive = await openAsBlob(scratchPath)
     if (!(await isEmpty(archive))) {
       await membership.call((client, node) => client.putOutput(node, id, archive))
     }
-    return (await complaint) === undefined
+    return unread === undefined
   } catch (error) {
     task.notify(`the outputs stay in ${base} on ${membership.name}: ${(error as Error).message}`)
     return false

@@ -57,6 +57,22 @@ function enter(cwd: string, { name, ids }: Account): number | undefined {
   }
 }
 
+function keep(order: Order): void {
+  const pipes: Pipe[] = []
+  function end(outcome: Outcome): void {
+    for (const pipe of pipes) pipe.drain()
+    store(order, outcome)
+    // With no agent to hear it, the record serves the next one.
+    process.send?.({ id: order.id, outcome } satisfies Ending, () => {})
+  }
+  try {
+    start(order, pipes, end)
+  } catch (error) {
+    setImmediate(end, { failure: describe(error as Error, order) })
+  }
+  for (const pipe of pipes) closeSync(pipe.writeEnd)
+}
+
 function start(order: Order, pipes: Pipe[], end: (outcome: Outcome) => void): void {
   const { account, cwd, directory } = order
   const cwdErrno = cwd === undefined ? undefined : enter(cwd, account)
@@ -113,18 +129,6 @@ process.title = 'heddle-keeper'
 // No trace is ever shown, and asking after an empty process group throws once for each task.
 Error.stackTraceLimit = 0
 process.on('exit', () => fifos.removeAll())
-process.on('message', (order: Order) => {
-  const pipes: Pipe[] = []
-  function end(outcome: Outcome): void {
-    for (const pipe of pipes) pipe.drain()
-    store(order, outcome)
-    // With no agent to hear it, the record serves the next one.
-    process.send?.({ id: order.id, outcome } satisfies Ending, () => {})
-  }
-  try {
-    start(order, pipes, end)
-  } catch (error) {
-    setImmediate(end, { failure: describe(error as Error, order) })
-  }
-  for (const pipe of pipes) closeSync(pipe.writeEnd)
-})
+// Node reaps right after it has read pipes and messages. A fork in between would give tasks time to
+// die with their pipes unread.
+process.on('message', (order: Order) => setImmediate(keep, order))

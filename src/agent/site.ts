@@ -32,7 +32,7 @@ export interface Site {
 export async function openSite(options: SiteOptions): Promise<Site> {
   const wrapper = options.wrapper.map((word, index) => (index === 0 ? findProgram(word) : word))
   const findAccount = await accountFinder(options.runAs)
-  const stateDir = makeStateDir(options.workDir)
+  const stateDir = await makeStateDir(options.workDir)
   await options.lock(stateDir)
   const { ids } = await findAccount(undefined)
   const workDir = new WorkDir(stateDir, Boolean(ids?.uid))

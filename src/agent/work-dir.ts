@@ -24,8 +24,11 @@ const KEEP_FILES_MS = 24 * 3600 * 1000
 const run = promisify(execFile)
 
 /** Makes `state/`, which only the agent's user may enter, and gives its path. */
-export function makeStateDir(workDir: string): string {
-  fs.mkdirSync(workDir, { recursive: true, mode: 0o755 })
+export async function makeStateDir(workDir: string): Promise<string> {
+  // Node's own never returns where a directory cannot have children, as a deleted one cannot.
+  await run('mkdir', ['-p', '-m', '755', '--', workDir]).catch((error) => {
+    throw new Error(`${error.stderr.trim() || error.message}: give another --work-dir`)
+  })
   const stateDir = join(fs.realpathSync(workDir), 'state')
   for (const part of ['records', 'logs', 'outputs', 'pipes']) {
     fs.mkdirSync(join(stateDir, part), { recursive: true, mode: 0o700 })

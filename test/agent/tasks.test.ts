@@ -180,7 +180,7 @@ describe.concurrent('a task', () => {
     const launch = { upload, outputs: ['out', '--absent'] }
     const { id, container, state, notice } = await lab.run('./make.sh', { launch })
     expect(state).toBe('succeeded')
-    expect(notice).toMatch(/not all outputs could be read: .*--absent/)
+    expect(notice).toMatch(/^not all outputs could be read: --absent: [^;]*\n$/)
     const input = Buffer.from(await (await lab.client.openOutput(id, container!)).arrayBuffer())
     expect(execFileSync('tar', ['-xzOf', '-', 'out/result'], { input }).toString()).toBe('CLOTH\n')
 

@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError } from 'commander'
 import { parse } from 'shell-quote'
 import WebSocket from 'ws'
 import manifest from '../../../package.json' with { type: 'json' }
-import { Agent, type AgentOptions } from '../../agent/agent.ts'
+import { Agent, type JoinedNode } from '../../agent/agent.ts'
 import { formatResources, scaleOf, toAmount } from '../../protocol/units.ts'
 import { connect } from '../connect.ts'
 import { describeFailure } from '../failure.ts'
@@ -16,17 +16,15 @@ import {
   examples,
   parseInteger,
   parseQuantity,
+  type ResourceOptions,
+  resourcesOf,
   withCommonOptions,
 } from '../options.ts'
 import { note, print, printError, printJsonLine, safe } from '../output/print.ts'
 
-interface Options extends CommonOptions {
+interface Options extends CommonOptions, ResourceOptions {
   name?: string
   workDir?: string
-  cpu?: string
-  memory?: string
-  gpu?: number
-  resource?: Record<string, string>
   label?: Record<string, string>
   rack?: string
   address?: string
@@ -53,7 +51,11 @@ export function define(command: Command): void {
     .option('--work-dir <dir>', "where the agent's state and the tasks' directories are kept")
     .option('--cpu <count>', 'CPUs to offer (default: all)', parseQuantity('cpu'))
     .option('--memory <size>', 'memory to offer (default: all)', parseQuantity('memory'))
-    .option('--gpu <count>', 'GPUs to offer (default: all that nvidia-smi lists)', parseInteger)
+    .option(
+      '--gpu <count>',
+      'GPUs to offer (default: all that nvidia-smi lists)',
+      (text) => `${parseInteger(text)}`,
+    )
     .option('--resource <name=amount>', 'offer another resource; may be repeated', collectPairs)
     .option('--label <name=value>', 'label the node; may be repeated', collectPairs)
     .option('--rack <name>', 'the rack that it stands in')
@@ -76,18 +78,7 @@ export function define(command: Command): void {
 
 async function runAgent(options: Options): Promise<void> {
   setFlagsFromString(FRUGAL_V8)
-  const {
-    name,
-    cpu,
-    memory,
-    gpu,
-    resource,
-    label = {},
-    rack,
-    address,
-    wrapper = [],
-    runAs,
-  } = options
+  const { name, label = {}, rack, address, wrapper = [], runAs } = options
   const client = connect(options).with({ WebSocket: PlainSocket })
   const agent = await Agent.open({
     client,
@@ -95,12 +86,7 @@ async function runAgent(options: Options): Promise<void> {
     workDir: options.workDir ?? defaultWorkDir(name ?? hostname()),
     lock: (directory) =>
       lockDirectory(directory, `another agent is using ${directory}: give another --work-dir`),
-    resources: {
-      ...resource,
-      ...(cpu && { cpu }),
-      ...(memory && { memory }),
-      ...(gpu !== undefined && { gpu }),
-    },
+    resources: resourcesOf(options) ?? {},
     labels: label,
     rack,
     address,
@@ -126,23 +112,15 @@ async function runAgent(options: Options): Promise<void> {
   await agent.run().catch((error) => leave(1, describeFailure(error)))
 }
 
-function announce(
-  { json }: Options,
-  node: Parameters<AgentOptions['onJoined']>[0],
-  where: string,
-): void {
+function announce({ json }: Options, node: JoinedNode, where: string): void {
   const amounts = Object.entries(node.resources).map(([name, amount]) => [
     name,
     toAmount(name, amount) / scaleOf(name),
   ])
   const resources = Object.fromEntries(amounts)
+  const joined = `Joined ${where} as ${node.id}, with ${formatResources(resources)}.`
   if (json) printJsonLine({ ...node, resources })
-  else
-    print(
-      safe(
-        `Joined ${where} as ${node.id}, with ${formatResources(resources)}. Tasks' directories are in ${node.tasksDir}.`,
-      ),
-    )
+  else print(safe(`${joined} Tasks' directories are in ${node.tasksDir}.`))
 }
 
 /** Named for the node, since a lab's machines often share one home. */
