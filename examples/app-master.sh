@@ -30,7 +30,7 @@ while :; do
       preempted:* | drained:* | nodeLost:*)
         count=$((count + 1))
         changes=", \"seq\": $((seq + 1)), \"asks\": [{\"id\": \"tasks\", \"count\": $count}]" ;;
-      *) status=failed ;;
+      *) status=failed; printf '%s\n' "$reply" >&2 ;;
     esac
   done
   [ "$left" -gt 0 ] && [ "$status" = succeeded ] || break
@@ -41,3 +41,4 @@ done
 
 post "/$id/finish" "{\"status\": \"$status\"}" >/dev/null
 echo "$id $status"
+[ "$status" = succeeded ]

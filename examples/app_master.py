@@ -36,26 +36,27 @@ def post(path, token, body):
 app = post("", os.environ["HEDDLE_TOKEN"], {"name": "words"})
 counts = {word: 1 for word in ["warp", "weft", "reed", "shuttle"]}
 asks = [{"id": word, "resources": {"cpu": 0.5}, "launch": {"command": ["echo", word]}} for word in counts]
-ask_of, left, status = {}, len(counts), "succeeded"
+left, failure = len(counts), None
 reply = {"seq": 0, "cursor": 0}
 
-while left > 0 and status == "succeeded":
+while left > 0 and not failure:
     call = {"ack": reply["cursor"], "waitMs": 20000}
     if asks:
         call.update(seq=reply["seq"] + 1, asks=asks)
     reply = post(f"/{app['id']}/allocate", app["token"], call)
     asks = []
     for event in reply["events"]:
-        if event["type"] == "granted":
-            ask_of[event["container"]] = event["ask"]
-        elif event.get("reason") in ("preempted", "drained", "nodeLost"):
-            word = ask_of[event["container"]]
+        if event.get("reason") in ("preempted", "drained", "nodeLost"):
+            word = event["ask"]
             counts[word] += 1
             asks.append({"id": word, "count": counts[word]})
         elif event.get("reason") == "exited" and event.get("exitCode") == 0:
             left -= 1
         elif event["type"] in ("finished", "rejected"):
-            status = "failed"
+            failure = event
 
+status = "failed" if failure else "succeeded"
 post(f"/{app['id']}/finish", app["token"], {"status": status})
 print(app["id"], status)
+if failure:
+    sys.exit(json.dumps(failure))

@@ -14,28 +14,48 @@ function install(lab: Lab) {
   lab.write('package.json', '{"type": "module"}')
 }
 
-describe.concurrent('the example', () => {
-  test.for([
-    ['app-master.ts', process.execPath],
-    ['app-master.sh', 'sh'],
-    ['app_master.py', 'python3'],
-  ])('%s runs its tasks, and again those lost with a node', async ([file, program], context) => {
-    const lab = await newLab(context)
-    install(lab)
-    await lab.client.registerNode('doomed', { resources: { cpu: 1 } })
-    const example = lab.box.spawn([program!, file!], {
-      HOME: process.env.HOME,
-      HEDDLE_URL: lab.server.url,
-      HEDDLE_TOKEN: (await lab.client.createToken({ role: 'user', user: 'ada' })).token,
-      HEDDLE_CLUSTER: lab.client.cluster,
-    })
-    await until(async () => (await lab.client.getNode('doomed')).containers === 2)
-    await lab.client.removeNode('doomed')
-    await lab.agent()
-    expect([await example.exited, example.output()]).toEqual([0, 'app-1 succeeded\n'])
-    expect(new Set((await lab.log('app-1')).trim().split('\n')).size).toBe(4)
-    expect((await lab.client.summary()).totals).toMatchObject({ grants: 6, appsSucceeded: 1 })
+const EXAMPLES = [
+  ['app-master.ts', process.execPath],
+  ['app-master.sh', 'sh'],
+  ['app_master.py', 'python3'],
+]
+
+async function start(lab: Lab, [file, program]: string[]) {
+  install(lab)
+  return lab.box.spawn([program!, file!], {
+    HOME: process.env.HOME,
+    HEDDLE_URL: lab.server.url,
+    HEDDLE_TOKEN: (await lab.client.createToken({ role: 'user', user: 'ada' })).token,
+    HEDDLE_CLUSTER: lab.client.cluster,
   })
+}
+
+describe.concurrent('the example', () => {
+  test.for(EXAMPLES)('%s fails with the cause if a task does', async (row, context) => {
+    const lab = await newLab(context)
+    await lab.client.registerNode('n1', { resources: { cpu: 0.5 } })
+    const example = await start(lab, row)
+    const { id } = await until(async () => (await lab.client.listContainers()).items[0])
+    await lab.client.sync('n1', { containers: [{ id, state: 'exited', exitCode: 3 }] })
+    expect(await example.exited).toBe(1)
+    expect(example.output()).toMatch(/"exitCode": ?3/)
+    expect((await lab.client.getApp('app-1')).state).toBe('failed')
+  })
+
+  test.for(EXAMPLES)(
+    '%s runs its tasks, and again those lost with a node',
+    async (row, context) => {
+      const lab = await newLab(context)
+      await lab.client.registerNode('doomed', { resources: { cpu: 1 } })
+      const example = await start(lab, row)
+      await until(async () => (await lab.client.getNode('doomed')).containers === 2)
+      await lab.client.removeNode('doomed')
+      await lab.agent()
+      expect([await example.exited, example.output()]).toEqual([0, 'app-1 succeeded\n'])
+      expect(new Set((await lab.log('app-1')).trim().split('\n')).size).toBe(4)
+      expect((await lab.client.summary()).totals).toMatchObject({ grants: 6, appsSucceeded: 1 })
+    },
+  )
 
   test('of a master run as a job finds its containers again after a crash', async (context) => {
     const lab = await newLab(context)
