@@ -2,7 +2,7 @@ import { type JSX, render } from 'preact'
 import { Notice } from './parts/basics.tsx'
 import { Brand, ThemeButton } from './parts/brand.tsx'
 import { anchorOf, type Operation, OperationEntry } from './reference/operation.tsx'
-import { Fields, type Schema, Type } from './reference/schema.tsx'
+import { Fields, Prose, type Schema, Type } from './reference/schema.tsx'
 import { startTheme } from './theme.ts'
 import './styles/base.css'
 import './styles/parts.css'
@@ -82,7 +82,11 @@ function TypeEntry({ name, schema }: { name: string; schema: Schema }): JSX.Elem
             <Type schema={schema} />
           </p>
         )}
-        {schema.description && <p>{schema.description}</p>}
+        {schema.description && (
+          <p>
+            <Prose text={schema.description} />
+          </p>
+        )}
         <Fields schema={schema} />
       </div>
     </details>

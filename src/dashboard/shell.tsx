@@ -87,9 +87,13 @@ export function Shell({ place, clusters }: { place: Place; clusters: string[] })
             of={[
               ...PAGES.map(({ name, title }) => keyHelp(title, 'g', name.charAt(0))),
               keyHelp('Search', '/'),
-              keyHelp('Close', 'Esc'),
             ]}
           />
+          <form method="dialog">
+            <footer>
+              <button type="submit">Close</button>
+            </footer>
+          </form>
         </Dialog>
       )}
     </>

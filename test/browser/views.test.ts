@@ -34,10 +34,20 @@ test('the queue tree shows borrowing and limits, down to users, and folds', asyn
   const { guarantee } = await scene.admin.getQueue('prod.etl')
   expect(await bar('etl')).toContain(`used 56, borrowed ${Number((56 - guarantee.cpu).toFixed(2))}`)
   expect(await bar('adhoc')).toBe('used 4, pending 16, maximum 4')
+  expect(await page.locator('.overflow').count()).toBe(0)
   await press(page, 'GPU')
   await expect.poll(() => bar('ann')).toMatch(/^used 3/)
   await press(page, 'Under root.prod')
   await expect.poll(() => page.getByRole('link', { name: 'etl' }).count()).toBe(0)
+})
+
+test('a backlog that runs past the end of its bar is marked there', async () => {
+  const admin = await emptyCluster(rig.server)
+  await admin.registerNode('n1', { resources: { cpu: 1 } })
+  const { id } = await admin.submit({ name: 'many' })
+  await admin.allocate(id, { seq: 1, asks: [{ id: 'w', count: 2, resources: { cpu: 1 } }] })
+  const page = await rig.open(admin, 'queues')
+  await page.getByRole('row').filter({ hasText: 'default' }).locator('.overflow').waitFor()
 })
 
 test("a node's page shows its GPUs and containers", async () => {
@@ -143,6 +153,7 @@ test('the API reference has every call of the document, and links to its types',
   await page.goto(`${rig.server.url}/docs#post-v1-clusters-cluster-apps-app-allocate`)
   await page.locator('details[open]').getByRole('link', { name: 'AllocateRequest' }).click()
   await textOf(page.locator('#type-AllocateRequest')).toContain('avoidNodes')
+  expect(await page.locator('main').textContent()).not.toContain('`')
   expect(await page.locator('summary .badge').count()).toBe(
     Object.values(paths).flatMap(Object.keys).length,
   )

@@ -64,7 +64,7 @@ export function AppPage({ id, query: { cursor, container } }: Place): JSX.Elemen
                 timeline.items.length > 0 && (
                   <span class="muted">
                     {count(timeline.items.length)}
-                    {(cursor || timeline.next) && ' on this page'}, oldest first
+                    {(cursor || timeline.next) && ' on this page'}, newest first
                   </span>
                 )
               }

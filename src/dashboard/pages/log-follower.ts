@@ -9,7 +9,7 @@ const LINE_CHARACTERS = 4000
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's escapes are what it removes
 const ESCAPES = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)/g
 
-export interface LogLine extends Pick<LogChunk, 'container' | 'stream'> {
+interface LogLine extends Pick<LogChunk, 'container' | 'stream'> {
   key: number
   text: string
 }

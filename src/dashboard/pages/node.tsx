@@ -62,7 +62,9 @@ export function NodePage({ id, query: { cursor } }: Place): JSX.Element {
                 <Table
                   rows={containers.items}
                   keyOf={(row) => row.id}
-                  columns={CONTAINER_COLUMNS}
+                  columns={CONTAINER_COLUMNS.filter(
+                    ([title]) => title !== 'GPUs' || node.resources.gpu,
+                  )}
                 />
               )}
               <Pager cursor={cursor} next={containers.next} />

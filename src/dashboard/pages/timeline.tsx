@@ -57,7 +57,7 @@ export function Timeline(props: {
   containers: ContainerTimeline[]
   chosen: string | undefined
 }): JSX.Element {
-  const containers = props.containers.toReversed()
+  const { containers } = props
   if (containers.length === 0) return <p class="muted">No containers so far.</p>
   const nowMs = Math.max(
     Date.now(),

@@ -9,7 +9,7 @@ import { useWidth } from './width.ts'
 const HEIGHT_PX = 150
 const DAY_S = 86_400
 
-export interface Line {
+interface Line {
   name: string
   /** A colour of the style sheet. */
   color: string

@@ -57,6 +57,7 @@ export function ShareBar(props: { share: Share; resource: string; capacity: numb
           <i key={name} class={name} style={{ width: at(Math.max(0, amount)) }} />
         ))}
       </div>
+      {pending > 0 && used + pending > capacity && <span class="overflow" />}
       {guarantee !== undefined && guarantee < capacity && (
         <b class="guarantee" style={{ left: at(guarantee) }} />
       )}

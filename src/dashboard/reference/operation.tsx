@@ -1,7 +1,7 @@
 import type { JSX } from 'preact'
 import type { Tone } from '../format.ts'
 import { Badge } from '../parts/basics.tsx'
-import { Fields, type Schema, Type } from './schema.tsx'
+import { Fields, Prose, type Schema, Type } from './schema.tsx'
 
 interface Content {
   content?: Record<string, { schema: Schema }>
@@ -78,7 +78,11 @@ export function OperationEntry({ operation }: { operation: Operation }): JSX.Ele
         <span class="muted">{summary}</span>
       </summary>
       <div class="operation">
-        {description && <p>{description}</p>}
+        {description && (
+          <p>
+            <Prose text={description} />
+          </p>
+        )}
         <pre class="log">{curlOf(operation)}</pre>
         {Object.entries({ query: 'Query', header: 'Headers' }).map(([place, title]) => {
           const given = parameters.filter((parameter) => parameter.in === place)

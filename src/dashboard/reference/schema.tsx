@@ -30,6 +30,12 @@ function memberOf({ items, additionalProperties, properties }: Schema): Schema |
   return items ?? (isMap ? additionalProperties : undefined)
 }
 
+/** A description, whose Markdown has only `code` in it. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  const parts = text.split('`')
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>
+}
+
 /** A type in one line. Named types link to their own entries. */
 export function Type({ schema }: { schema: Schema }): JSX.Element {
   if (schema.$ref) return <a href={`#type-${nameOf(schema.$ref)}`}>{nameOf(schema.$ref)}</a>
@@ -74,7 +80,11 @@ export function Fields({ schema }: { schema: Schema }): JSX.Element {
             <Type schema={field} />
             {!required?.includes(name) && ', optional'}
           </span>
-          {field.description && <small>{field.description}</small>}
+          {field.description && (
+            <small>
+              <Prose text={field.description} />
+            </small>
+          )}
           <Fields schema={field} />
         </li>
       ))}
