@@ -13,7 +13,7 @@ import {
 
 // What the readers of both kinds of log share.
 
-export interface LoggedJob extends Omit<Task, 'app' | 'ask'> {
+interface LoggedJob extends Omit<Task, 'app' | 'ask'> {
   /** Rows with the same key are one job, listed twice. */
   key: string
   name: string

@@ -56,10 +56,8 @@ export function overallTable({ scenarios }: Comparison): Table {
   const ifAnyRan: typeof row = (label, cell) =>
     row(label, (scenario) => (scenario.tasks + scenario.preemptions > 0 ? cell(scenario) : ''))
   const rows = [
-    row(
-      'machines',
-      ({ machines, capacity }) => `${formatCount(machines)}: ${formatResources(capacity)}`,
-    ),
+    row('machines', ({ machines }) => formatCount(machines)),
+    row('capacity', ({ capacity }) => formatResources(capacity)),
     ...FIGURES.map(([label, cell]) => (label === 'tasks' ? row : ifAnyRan)(label, cell)),
     ...resourcesIn(scenarios).map((name) =>
       row(`${name} utilisation`, ({ utilisation: { [name]: share } }) =>

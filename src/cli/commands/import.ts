@@ -2,12 +2,12 @@ import type { Command } from 'commander'
 import { configToYaml } from '../../protocol/config-text/yaml.ts'
 import { LIMITS } from '../../protocol/limits.ts'
 import { convertYarnFile } from '../config/read.ts'
-import { examples, jsonOption } from '../options.ts'
+import { examples, withJsonOption } from '../options.ts'
 import { print, printJson, safeLines } from '../output/print.ts'
 import { readTextFile } from '../text-file.ts'
 
 export function define(command: Command): void {
-  command
+  withJsonOption(command)
     .description(
       "Print YARN's queue file as a Heddle configuration. " +
         'What is not carried over is listed on standard error, with the reason.',
@@ -17,7 +17,6 @@ export function define(command: Command): void {
       "capacity-scheduler.xml (or Ambari's text, or scheduler-conf JSON) or fair-scheduler.xml; - for standard input",
     )
     .option('--site <file>', "the cluster's yarn-site.xml, for preemption, sizes and timeouts")
-    .addOption(jsonOption())
     .addHelpText(
       'after',
       examples(

@@ -24,7 +24,7 @@ export class CapacityTree {
     throw refusal(
       first,
       `${CAPACITY}root.queues is not set, so there are no queues; ` +
-        'give a yarn-site.xml as --site, and import a file that adds to another as one with it',
+        'if this is yarn-site.xml, give it as --site; if it adds to another file, import the two as one',
     )
   }
 
