@@ -93,6 +93,7 @@ test('bad settings each get one line that says what to do', async () => {
     [['--port', `${server.port}`], {}, /port is in use.*--port/],
     [['--port', '70000'], {}, /0 to 65535/],
     [['--data', file], {}, /cannot keep data in .*--data/],
+    [['--data', '/proc/heddle'], {}, /cannot keep data in .*--data/],
     [['--data', box.dir], {}, /signing-key is open to every user.*chmod/],
     [[], { HEDDLE_SIGNING_KEY: 'short' }, /HEDDLE_SIGNING_KEY must have 32/],
     [['--peer-address', '127.0.0.1:0'], {}, /give both --bucket/],
