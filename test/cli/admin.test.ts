@@ -148,6 +148,8 @@ describe('administering', () => {
     expect(await client.getApp(id)).toMatchObject({ queue: 'root.b', priority: -2 })
     await expect.poll(events.stdout).toMatch(/^\{.*"appMoved".*\}$/m)
     expect(await lab.out('heddle demand', env)).toMatch(/machines:\n.*\n +1 .*3 cpu/)
+    await client.killApp(id)
+    expect(await lab.out('heddle events', env)).toMatch(/withdrawn .* 1 container of .*3 cpu/)
   })
 
   test('usage is a table or CSV', async () => {

@@ -87,8 +87,10 @@ function printEvent(event: ClusterEvent): void {
 function detailOf(event: ClusterEvent): string {
   const { type, name, user, queue = '', resources = {}, waitedMs, heldMs, reason, exitCode } = event
   if (reason) return `${describeEnd({ reason, exitCode })}, after ${formatDuration(heldMs ?? 0)}`
-  if (waitedMs !== undefined)
-    return `${resourcesCell(resources)}, after waiting ${formatDuration(waitedMs)}`
+  if (waitedMs !== undefined) {
+    const howMany = event.count === undefined ? '' : `${counted(event.count, 'container')} of `
+    return `${howMany}${resourcesCell(resources)}, after waiting ${formatDuration(waitedMs)}`
+  }
   if (type === 'appSubmitted') return `${name}, by ${user} to ${shortQueue(queue)}`
   if (type === 'appMoved') return `to ${shortQueue(queue)}`
   return event.state ?? event.cause ?? (type === 'started' ? '' : resourcesCell(resources))

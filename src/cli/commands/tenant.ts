@@ -34,6 +34,7 @@ const COLUMNS: Column<TenantView>[] = [
   { heading: 'state', cell: ({ state }) => state, paint: paintState },
   { heading: 'clusters', cell: ({ clusters }) => clusters, align: 'right' },
   { heading: 'created', cell: ({ createdAt }) => formatTime(createdAt) },
+  { heading: 'id', cell: ({ id }) => id },
   { heading: 'quotas', cell: ({ quotas }) => formatPairs(quotas) },
 ]
 
