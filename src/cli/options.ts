@@ -10,17 +10,13 @@ export function clusterOption(): Option {
   return new Option('-c, --cluster <name>', 'use this cluster, not that of the login')
 }
 
-export function jsonOption(): Option {
-  return new Option('--json', 'print JSON')
-}
-
 export function withJsonOption(command: Command): Command {
-  return command.addOption(jsonOption())
+  return command.option('--json', 'print JSON')
 }
 
 /** Adds `--cluster` and `--json`. */
 export function withCommonOptions(command: Command): Command {
-  return command.addOption(clusterOption()).addOption(jsonOption())
+  return withJsonOption(command.addOption(clusterOption()))
 }
 
 /** For `command.addHelpText('after', examples(…))`. */

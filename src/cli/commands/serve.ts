@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander'
-import { examples, jsonOption, parseInteger } from '../options.ts'
+import { examples, parseInteger, withJsonOption } from '../options.ts'
 import { defaultDataDir } from '../serve/data-dir.ts'
 import { serve } from '../serve/serve.ts'
 
@@ -10,7 +10,7 @@ function parsePort(text: string): number {
 }
 
 export function define(command: Command): void {
-  command
+  withJsonOption(command)
     .description(
       'Run the service in the foreground. The first start makes a tenant and a cluster, and logs you in.',
     )
@@ -21,7 +21,6 @@ export function define(command: Command): void {
     .option('--bucket <url>', 'serve as one of several instances that share s3://BUCKET/PREFIX')
     .option('--peer-address <host:port>', 'with --bucket: where to listen for the other instances')
     .option('--peer-advertise <host:port>', 'where they reach this one, if that differs')
-    .addOption(jsonOption())
     .addHelpText(
       'after',
       examples(
