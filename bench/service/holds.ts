@@ -27,6 +27,7 @@ const VIEWS = [
   '/events?limit=1000',
   '/history?limit=1000',
   '/usage',
+  '/usage?by=app',
   '/samples',
   '/ws/v1/cluster/nodes',
   '/ws/v1/cluster/apps',

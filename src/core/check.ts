@@ -6,9 +6,9 @@ import type { Cluster } from './state/cluster.ts'
 import { holdsOn, type Node, stateOf } from './state/node.ts'
 import type { Pool } from './state/pool.ts'
 import { type Amounts, addTo, isEqual, type Vector, zeros } from './state/vector.ts'
+import { type Steps, withoutPause } from './structures/steps.ts'
 
 const MOST_VIOLATIONS = 100
-/** Work is counted in containers. */
 const ACCOUNT_WORK = 10
 const COLUMNS = ['used', 'reserved', 'claimed', 'leaving', 'pending'] as const
 
@@ -86,7 +86,7 @@ function sumOfChildren(account: Account): Totals {
   return totals
 }
 
-function* checkAccount(account: Account, report: Report): Generator<number> {
+function* checkAccount(account: Account, report: Report): Steps<void> {
   const { app, children } = account
   const totals = app ? appTotals(app, account, report) : sumOfChildren(account)
   for (const column of COLUMNS) {
@@ -112,9 +112,9 @@ function checkPool(cluster: Cluster, pool: Pool, report: Report): void {
 
 /**
  * Recomputes every total from the containers, asks and holds. Each step checks one thing against
- * its own parts and yields the work done, so the cluster may go on changing between steps.
+ * its own parts, so the cluster may go on changing between steps.
  */
-export function* checkInSteps(cluster: Cluster): Generator<number, CheckReport> {
+export function* checkInSteps(cluster: Cluster): Steps<CheckReport> {
   const violations: string[] = []
   const report: Report = (violation) => {
     if (violations.length < MOST_VIOLATIONS) violations.push(violation)
@@ -138,9 +138,5 @@ export function* checkInSteps(cluster: Cluster): Generator<number, CheckReport> 
 }
 
 export function check(cluster: Cluster): CheckReport {
-  const steps = checkInSteps(cluster)
-  for (;;) {
-    const { done, value } = steps.next()
-    if (done) return value
-  }
+  return withoutPause(checkInSteps(cluster))
 }

@@ -22,7 +22,7 @@ export const Job = AskTerms.extend({
   /** Before the first retry; it doubles each time. */
   retryDelay: Duration.optional(),
   /** Apps that must succeed first. If one does not, the job fails. */
-  after: z.array(Id).max(256).optional(),
+  after: z.array(Id).max(LIMITS.jobPredecessors).optional(),
 }).meta({ id: 'Job' })
 export type Job = z.infer<typeof Job>
 

@@ -27,7 +27,7 @@ export const Launch = z
     /** The id of an uploaded directory (a gzipped tar) to run in. */
     upload: Id.optional(),
     /** Paths to send back when the command ends. */
-    outputs: z.array(Text).max(256).optional(),
+    outputs: z.array(Text).max(LIMITS.launchOutputs).optional(),
   })
   .meta({ id: 'Launch' })
 export type Launch = z.infer<typeof Launch>

@@ -4,7 +4,7 @@ import { Launch } from './asks.ts'
 import { LIMITS } from './limits.ts'
 import { Counter, Duration, Id, Labels, Resources, ResourcesInput, Time } from './scalars.ts'
 
-const Reason = z.string().max(1024)
+const Reason = z.string().max(LIMITS.reasonLength)
 
 export const NodeRegistration = z
   .strictObject({

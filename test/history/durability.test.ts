@@ -10,9 +10,9 @@ function recordsOf(rig) {
     events: everyEvent(history),
     work: everyPage((page) => history.work(page), { limit: 7 }),
     apps: everyPage((page) => history.listApps(page)).map(({ id, state }) => [id, state]),
-    usage: history
-      .usage({ by: 'day,queue,user,app' }, nowMs)
-      .items.map(({ hours, ...line }) => [line, hours.cpu.toFixed(6)]),
+    usage: rig
+      .usage({ by: 'day,queue,user,app' })
+      .map(({ hours, ...line }) => [line, hours.cpu.toFixed(6)]),
     samples: ['1h', '24h', '30d'].map((span) => history.samples({ span }, nowMs)),
     metrics: rig.metrics().match(/^heddle_queue_(wait|preemptions|rollbacks).*/gm),
   }

@@ -6,6 +6,7 @@ import {
   nextDeadlineMs,
   replay,
   snapshot,
+  withoutPause,
 } from '../../src/core/index.ts'
 import { History } from '../../src/objects/history/index.ts'
 import { sqlOver } from '../support/sql.ts'
@@ -133,7 +134,7 @@ export class Rig {
   }
 
   usage(query = {}) {
-    return this.history.usage(query, this.nowMs).items
+    return withoutPause(this.history.usage(query, this.nowMs)).items
   }
 
   metrics() {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { withoutPause } from '../../src/core/index.ts'
 import { LIMITS } from '../../src/protocol/limits.ts'
 import { ADMIN, DAY, HOUR, Rig } from './rig.ts'
 
@@ -19,6 +20,23 @@ test('running work counts so far, and the same once it has ended', () => {
   rig.allocate(app, { release: containers })
   rig.pass(HOUR)
   expect(rig.usage()).toEqual(expected)
+})
+
+test('a report counts work once, though it ends and is saved between the steps', () => {
+  const rig = rigWithNodes()
+  for (const name of ['earlier', 'later']) {
+    const app = rig.submit(name, { queue: 'a' })
+    const [first] = rig.ask(app, 'w', 2, { cpu: 1 })
+    rig.pass(2 * DAY)
+    if (name === 'earlier') rig.finish(app)
+    else rig.allocate(app, { release: [first] })
+    rig.save()
+  }
+  const steps = rig.history.usage({}, rig.nowMs)
+  steps.next()
+  rig.finish('app-2')
+  rig.save()
+  expect(withoutPause(steps).items).toMatchObject([{ hours: { cpu: 4 * 48 } }])
 })
 
 test('a container is split over the UTC days that it ran in', () => {

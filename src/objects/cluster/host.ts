@@ -4,6 +4,7 @@ import {
   handle,
   nextDeadlineMs,
   type Observer,
+  type Steps,
   takeChanged,
 } from '../../core/index.ts'
 import { refusalFor } from '../../protocol/answer.ts'
@@ -25,6 +26,7 @@ import { COMMIT_KEY, wakeChanged } from './waking.ts'
 
 /** How long acknowledgements wait for another write to carry them. */
 const LAZY_COMMIT_MS = 1000
+const WORK_PER_TURN = 20_000
 
 /**
  * A cluster in memory. It runs commands on the core, and sees that their facts are written before
@@ -146,14 +148,21 @@ export class Host {
   /** Ends the waits and sockets of all whose tokens no longer hold. */
   async endRefusedCallers(): Promise<void> {
     this.waiters.refuse(({ caller }) => this.refusalOf(caller))
-    for (const _ of this.sockets.closeRefused()) await this.letOthersIn()
+    await this.inTurns(this.sockets.closeRefused())
     this.commit()
   }
 
-  /** For work that reads the whole cluster, between its steps. */
-  async letOthersIn(): Promise<void> {
-    await scheduler.wait(0)
-    this.refuseIfDiscarded()
+  /** Runs long work, and gives other callers a turn every few milliseconds. */
+  async inTurns<Result>(steps: Steps<Result>): Promise<Result> {
+    for (let work = 0; ; ) {
+      const { done, value } = steps.next()
+      if (done) return value
+      work += value
+      if (work < WORK_PER_TURN) continue
+      work = 0
+      await scheduler.wait(0)
+      this.refuseIfDiscarded()
+    }
   }
 
   refuseIfDiscarded(): void {

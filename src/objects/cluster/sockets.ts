@@ -4,6 +4,7 @@ import {
   hearFromApp,
   hearFromNode,
   nodeWaitLimitMs,
+  type Steps,
 } from '../../core/index.ts'
 import { refusalAnswer } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
@@ -26,7 +27,8 @@ const TAG_LENGTH = 256
 const PARKED_ASKS_LENGTH = 2048
 /** Pings are read at most this often in a timeout, since that means visiting every socket. */
 const READINGS_PER_WAIT_LIMIT = 4
-const SOCKETS_PER_TURN = 1000
+const PINGS_PER_TURN = 1000
+const SOCKET_WORK = 20
 
 /** The hibernatable sockets of app masters and nodes. */
 export class Sockets {
@@ -101,11 +103,10 @@ export class Sockets {
       this.#answerParked(socket, attachment, refusal)
   }
 
-  /** Yields after each few sockets, to give other callers a turn. */
-  *closeRefused(): Generator<void> {
-    for (const [index, socket] of this.#state.getWebSockets().entries()) {
-      if (index > 0 && index % SOCKETS_PER_TURN === 0) yield
+  *closeRefused(): Steps<void> {
+    for (const socket of this.#state.getWebSockets()) {
       this.#closeIfRefused(socket)
+      yield SOCKET_WORK
     }
   }
 
@@ -121,7 +122,7 @@ export class Sockets {
       this.#pingsReadAtMs = nowMs
       this.#unheard = this.#state.getWebSockets()
     }
-    for (const socket of this.#unheard.splice(-SOCKETS_PER_TURN)) {
+    for (const socket of this.#unheard.splice(-PINGS_PER_TURN)) {
       const pinger = pingerOf(socket)
       const pingedAtMs = pinger ? this.#pingedAtMs(socket) : 0
       if (!pinger || pingedAtMs === 0) continue

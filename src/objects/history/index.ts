@@ -1,4 +1,11 @@
-import { appNumber, type Cluster, listApps, type Observer, summary } from '../../core/index.ts'
+import {
+  appNumber,
+  type Cluster,
+  listApps,
+  type Observer,
+  type Steps,
+  summary,
+} from '../../core/index.ts'
 import type {
   ContainerTimeline,
   EventPage,
@@ -162,7 +169,7 @@ export class History {
     return readWork(this.#records.events, this.#cluster, query)
   }
 
-  usage(query: UsageQuery, nowMs: number): UsageReport {
+  usage(query: UsageQuery, nowMs: number): Steps<UsageReport> {
     return reportUsage(this.#records.usage, this.#cluster.apps.values(), query, nowMs)
   }
 

@@ -45,8 +45,8 @@ export function listWork({ history }: Host, _: Caller, query: WorkQuery): List<W
   return history.work(query)
 }
 
-export function getUsage({ history }: Host, _: Caller, query: UsageQuery): UsageReport {
-  return history.usage(query, Date.now())
+export function getUsage(host: Host, _: Caller, query: UsageQuery): Promise<UsageReport> {
+  return host.inTurns(host.history.usage(query, Date.now()))
 }
 
 export function getSamples({ history }: Host, _: Caller, query: SampleQuery): Samples {

@@ -36,8 +36,8 @@ export class UsageBook {
 
   save(nowMs: number): void {
     const byDay = new Map<number, DayLine[]>()
-    for (const [day, line] of this.#unsaved()) {
-      const lines = byDay.get(day) ?? this.#chunks.readJson<DayLine[]>(day) ?? []
+    for (const [day, line] of this.unsavedLines()) {
+      const lines = byDay.get(day) ?? this.savedLines(day)
       byDay.set(day, lines)
       lines.push(line)
     }
@@ -49,17 +49,16 @@ export class UsageBook {
     this.#chunks.prune(nowMs - LIMITS.usageDays * DAY_MS)
   }
 
-  *#unsaved(): Generator<[day: number, line: DayLine]> {
+  *unsavedLines(): Generator<[day: number, line: DayLine]> {
     for (const account of this.#accounts) yield* account.lines()
   }
 
-  /** At least the lines of these days. */
-  *lines(firstDay: number, lastDay: number): Generator<[day: number, line: DayLine]> {
-    for (const { key: day } of this.#chunks.list()) {
-      if (day < firstDay || day > lastDay) continue
-      for (const line of this.#chunks.readJson<DayLine[]>(day) ?? []) yield [day, line]
-    }
-    yield* this.#unsaved()
+  savedDays(): number[] {
+    return this.#chunks.list().map(({ key }) => key)
+  }
+
+  savedLines(day: number): DayLine[] {
+    return this.#chunks.readJson<DayLine[]>(day) ?? []
   }
 }
 

@@ -1,4 +1,4 @@
-import { type App, isWithinQueue } from '../../core/index.ts'
+import { type App, isWithinQueue, type Steps } from '../../core/index.ts'
 import {
   UsageDimension,
   type UsageLine,
@@ -12,6 +12,7 @@ import { addHours, type DayLine, noHours, UsageAccount } from './usage-account.t
 import type { UsageBook } from './usage-book.ts'
 
 const DEFAULT_DAYS = 30
+const LINE_WORK = 10
 const collator = new Intl.Collator('en', { numeric: true })
 
 function dayNumber(day: string): number {
@@ -22,12 +23,12 @@ function dayText(day: number): string {
   return new Date(day * DAY_MS).toISOString().slice(0, 10)
 }
 
-export function reportUsage(
+export function* reportUsage(
   book: UsageBook,
   apps: Iterable<App>,
   query: UsageQuery,
   nowMs: number,
-): UsageReport {
+): Steps<UsageReport> {
   const lastDay = query.to ? dayNumber(query.to) : Math.floor(nowMs / DAY_MS)
   const firstDay = query.from ? dayNumber(query.from) : Math.max(0, lastDay - DEFAULT_DAYS + 1)
   if (query.from && firstDay > lastDay) {
@@ -36,17 +37,25 @@ export function reportUsage(
   const named = (query.by ?? 'queue,user').split(',')
   const dimensions = UsageDimension.options.filter((name) => named.includes(name))
   const totals = new Totals(dimensions)
-  for (const source of [
-    book.lines(firstDay, lastDay),
-    runningLines(apps, named.includes('app'), nowMs),
-  ]) {
-    for (const [day, line] of source) {
-      if (day < firstDay || day > lastDay || !matches(line, query)) continue
-      totals.add(day, line)
-    }
+  const isWanted = (day: number): boolean => day >= firstDay && day <= lastDay
+  const add = (day: number, lines: DayLine[]): number => {
+    for (const line of lines) if (isWanted(day) && matches(line, query)) totals.add(day, line)
+    return lines.length * LINE_WORK
   }
-  const items = [...totals.lines]
-    .sort(([a], [b]) => collator.compare(a, b))
+  const unsaved = [...book.unsavedLines(), ...runningLines(apps, named.includes('app'), nowMs)]
+  // A save would add those lines to their days, so these days are read before any pause.
+  const firstOpenDay = unsaved.reduce(
+    (first, [day]) => Math.min(first, day),
+    Math.floor(nowMs / DAY_MS),
+  )
+  const days = book.savedDays().filter(isWanted)
+  for (const day of days) if (day >= firstOpenDay) add(day, book.savedLines(day))
+  yield unsaved.length * LINE_WORK
+  for (const day of days) if (day < firstOpenDay) yield add(day, book.savedLines(day))
+  for (const [day, line] of unsaved) yield add(day, [line])
+  const sorted = [...totals.lines].sort(([a], [b]) => collator.compare(a, b))
+  yield sorted.length * LINE_WORK
+  const items = sorted
     .map(([, line]) => rounded(line))
     .filter(({ hours }) => Object.keys(hours).length > 0)
   return { items, next: null, from: dayText(firstDay), to: dayText(lastDay), by: dimensions }

@@ -18,9 +18,6 @@ import { audit } from '../audit.ts'
 import type { Host } from '../host.ts'
 import { appIn } from '../target.ts'
 
-/** Other callers have a turn after about this many containers. */
-const CHECK_WORK_PER_TURN = 20_000
-
 export function configure(
   host: Host,
   caller: Caller,
@@ -53,16 +50,8 @@ export function getDemand({ cluster }: Host): Demand {
   return core.demand(cluster, Date.now())
 }
 
-export async function check(host: Host): Promise<CheckReport> {
-  const steps = core.checkInSteps(host.cluster)
-  for (let work = 0; ; ) {
-    const { done, value } = steps.next()
-    if (done) return value
-    work += value
-    if (work < CHECK_WORK_PER_TURN) continue
-    work = 0
-    await host.letOthersIn()
-  }
+export function check(host: Host): Promise<CheckReport> {
+  return host.inTurns(core.checkInSteps(host.cluster))
 }
 
 export function listQueues({ cluster }: Host, _: Caller, query: QueueQuery): List<QueueView> {
