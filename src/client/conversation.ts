@@ -19,7 +19,7 @@ const LINGER_MS = 10
 const HEARTBEAT_MS = 250
 
 /** Sends changes one call at a time and keeps a call waiting for events, through any outage. */
-export class Conversation<Request extends object, Reply> {
+export class Conversation<Request extends object, Reply extends { intervalMs: number }> {
   readonly #channel: Channel<Request, Reply>
   readonly #speaker: Speaker<Request, Reply>
   readonly #closing = new AbortController()
@@ -83,7 +83,7 @@ export class Conversation<Request extends object, Reply> {
     const policy = { forMs: Infinity, signal, onRetry, longestDelayMs, when: mayPass }
     try {
       const reply = await retrying(() => this.#channel[how](request), policy)
-      this.#intervalMs = (reply as { intervalMs?: number }).intervalMs ?? this.#intervalMs
+      this.#intervalMs = reply.intervalMs
       if (!signal.aborted) this.#speaker.hear(reply, request)
     } catch (error) {
       this.close(error)

@@ -26,6 +26,7 @@ export { validateConfig } from './queues/validate.ts'
 export type { App, Ask, Container } from './state/app.ts'
 export { appNumber, containerId, containerNumber } from './state/app.ts'
 export type { Cluster, Observer } from './state/cluster.ts'
+export { appWaitLimitMs, nodeWaitLimitMs } from './state/deadlines.ts'
 export type { Fact, ShelvedAsk } from './state/facts.ts'
 export { estimateBytes } from './state/memory.ts'
 export type { Node } from './state/node.ts'
@@ -80,14 +81,6 @@ export function nodeEpoch(cluster: Cluster, id: string): number | undefined {
 
 export function appEpoch(cluster: Cluster, id: string): number | undefined {
   return findApp(cluster, id)?.epoch
-}
-
-export function nodeWaitLimitMs(cluster: Cluster): number {
-  return Math.floor(cluster.settings.nodeTimeoutMs / 2)
-}
-
-export function appWaitLimitMs(cluster: Cluster): number {
-  return Math.floor(cluster.settings.appTimeoutMs / 2)
 }
 
 /** Those with new events, a new revision or epoch, or that have gone, since the last call. */

@@ -167,6 +167,8 @@ export const AllocateReply = z
     events: z.array(AppEvent),
     asks: z.array(AskStatus),
     headroom: Resources,
+    /** The longest that the app master should stay silent. */
+    intervalMs: z.int(),
   })
   .meta({ id: 'AllocateReply' })
 export type AllocateReply = z.infer<typeof AllocateReply>

@@ -40,8 +40,7 @@ export interface SocketFields {
   untilEvent?: boolean | undefined
 }
 
-/** Every reply on a socket has `intervalMs`: the longest that the caller should stay silent. */
-export type SocketReply<Reply> = ((Reply & { intervalMs: number }) | Problem) & { id?: number }
+export type SocketReply<Reply> = (Reply | Problem) & { id?: number }
 
 export function isProblem(message: object): message is Problem {
   return 'code' in message

@@ -35,8 +35,8 @@ test('a socket takes the messages of HTTP and gives its replies', async () => {
   const { app } = await setUp()
   const socket = await app.socket('/allocate')
   const call = { seq: 1, asks: [ask(2)] }
-  const { intervalMs, ...reply } = await socket.call(call)
-  expect(intervalMs).toBe(300_000)
+  const reply = await socket.call(call)
+  expect(reply.intervalMs).toBe(300_000)
   expect(typesOf(reply)).toEqual(['granted', 'granted'])
   expect(reply).toEqual(await app.post('/allocate', call))
   expect(await socket.call({ ack: 2, waitMs: 50 })).toMatchObject({ cursor: 2, events: [] })

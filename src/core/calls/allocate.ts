@@ -11,6 +11,7 @@ import { appAccount } from '../state/account.ts'
 import { type App, type Container, containerNumber, hasEnded, JOB_ASK } from '../state/app.ts'
 import { record } from '../state/apply.ts'
 import type { Cluster } from '../state/cluster.ts'
+import { appWaitLimitMs } from '../state/deadlines.ts'
 import type { Rejection, ShelvedAsk } from '../state/facts.ts'
 import { digest, mustGet } from '../structures/support.ts'
 import { type AskDraft, applyDraft, draftAsks, shelveAsks, statusOf, storeLaunch } from './asks.ts'
@@ -200,12 +201,12 @@ function replyTo(
   }
   const pool = mustGet(cluster.pools, app.queue.settings.pool)
   refreshPool(pool)
-  const isGone = hasEnded(app)
   return {
     seq: app.seq,
     cursor: events.at(-1)?.cursor ?? app.outbox.ackedCursor,
     events,
     asks,
-    headroom: isGone ? {} : cluster.resources.toResources(headroomOf(appAccount(app, pool))),
+    headroom: hasEnded(app) ? {} : cluster.resources.toResources(headroomOf(appAccount(app, pool))),
+    intervalMs: appWaitLimitMs(cluster),
   }
 }

@@ -19,6 +19,15 @@ function timesOutAtMs(cluster: Cluster, caller: App | Node, timeoutMs: number): 
   return Math.max(heardAtMs, cluster.counters.resumedAtMs) + timeoutMs
 }
 
+/** A call waits no longer, so that its caller is heard again in time. */
+export function nodeWaitLimitMs(cluster: Cluster): number {
+  return Math.floor(cluster.settings.nodeTimeoutMs / 2)
+}
+
+export function appWaitLimitMs(cluster: Cluster): number {
+  return Math.floor(cluster.settings.appTimeoutMs / 2)
+}
+
 /** Puts a deadline off until callers have had time to come back from an outage. */
 function afterOutage(cluster: Cluster, atMs: number, timeoutMs: number): number {
   const reconnectMs = Math.min(timeoutMs, cluster.settings.nodeTimeoutMs)

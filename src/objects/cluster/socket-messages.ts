@@ -35,21 +35,14 @@ function malformed(detail: string): Message {
   return { length: 0, refusal: new Refusal('malformed', detail) }
 }
 
-export function sendAnswer(
-  socket: WebSocket,
-  answer: Answer,
-  id: number | undefined,
-  intervalMs: number | undefined,
-): void {
+export function sendAnswer(socket: WebSocket, answer: Answer, id: number | undefined): void {
   if (socket.readyState !== WebSocket.OPEN) return
   if (socket.bufferedAmount > LIMITS.unreadSocketBytes) {
     closeSocket(socket, new Refusal('rateLimited', 'too many replies are unread'))
     return
   }
-  const isProblem = isRefusalAnswer(answer)
-  const idField = id === undefined ? '' : `"id":${id},`
-  const intervalField = isProblem || intervalMs === undefined ? '' : `"intervalMs":${intervalMs},`
-  socket.send(`{${idField}${intervalField}${answer.slice(isProblem ? 2 : 1)}`)
+  const text = isRefusalAnswer(answer) ? answer.slice(1) : answer
+  socket.send(id === undefined ? text : `{"id":${id},${text.slice(1)}`)
 }
 
 export function closeSocket(socket: WebSocket, refusal?: Refusal): void {

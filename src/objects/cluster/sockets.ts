@@ -163,14 +163,7 @@ export class Sockets {
   }
 
   #callOn(socket: WebSocket, { caller, target }: SocketOpening, id: number | undefined): Call {
-    // A sync reply has its own.
-    const intervalMs = target.kind === 'app' ? appWaitLimitMs(this.#host.cluster) : undefined
-    return {
-      caller,
-      target,
-      socket,
-      respond: (answer) => sendAnswer(socket, answer, id, intervalMs),
-    }
+    return { caller, target, socket, respond: (answer) => sendAnswer(socket, answer, id) }
   }
 
   #park(socket: WebSocket, parked: NonNullable<Attachment['parked']>): boolean {
@@ -215,7 +208,7 @@ export class Sockets {
 export function closeAll(state: DurableObjectState, refusal: Refusal): void {
   for (const socket of state.getWebSockets()) {
     const parked = attachmentOf(socket)?.parked
-    if (parked) sendAnswer(socket, refusalAnswer(refusal), parked.id, undefined)
+    if (parked) sendAnswer(socket, refusalAnswer(refusal), parked.id)
     setAttachment(socket, null)
     closeSocket(socket, refusal)
   }
