@@ -5,14 +5,8 @@ import type { Task } from './task.ts'
 
 /** Built from keeper-main.ts, beside the command. */
 const PROGRAM = new URL('./keeper.js', import.meta.url)
-/** Each fork copies the tables of the keeper's memory, much of which V8's compilers and threads use. */
-const SMALL_V8 = [
-  '--max-semi-space-size=1',
-  '--single-threaded',
-  '--v8-pool-size=1',
-  '--no-opt',
-  '--no-maglev',
-]
+/** Each fork copies the tables of the keeper's memory, to which V8's helper threads would add much. */
+const SMALL_V8 = ['--max-semi-space-size=1', '--single-threaded', '--v8-pool-size=1']
 /** A keeper with no tasks is let go after this long, so that an idle machine has one process. */
 const LINGER_MS = 5000
 
