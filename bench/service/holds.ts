@@ -84,7 +84,7 @@ async function churnToSnapshot(client: HeddleClient): Promise<void> {
 
 /** Every node's pings are read, and those that have fallen silent are lost with their containers. */
 async function loseNodes(client: HeddleClient, fleet: Fleet): Promise<void> {
-  fleet.close(LOST_NODES)
+  fleet.silence(LOST_NODES)
   const node = `${2 * PING_MS}ms`
   await client.putCluster({ ...LARGEST_CONFIG, timeouts: { ...LARGEST_CONFIG.timeouts, node } })
   while ((await client.summary()).nodes.lost < LOST_NODES) await sleep(500)

@@ -10,11 +10,12 @@ import { NODE, times } from '../workload.ts'
 /** A socket with one call at a time: the driver shares the machine, so it must cost little. */
 export class Line<Reply extends object> {
   readonly #socket: WebSocket
+  readonly #pinging: NodeJS.Timeout
   #waiting: { resolve(reply: Reply): void; reject(error: Error): void } | undefined
 
   private constructor(socket: WebSocket) {
     this.#socket = socket
-    const pinging = setInterval(() => socket.send(PING), PING_MS)
+    this.#pinging = setInterval(() => socket.send(PING), PING_MS)
     socket.on('message', (data) => {
       const text = data.toString()
       if (text === PONG) return
@@ -24,7 +25,7 @@ export class Line<Reply extends object> {
     })
     socket.on('error', (error) => this.#waiting?.reject(error))
     socket.on('close', (code) => {
-      clearInterval(pinging)
+      this.stopPinging()
       this.#waiting?.reject(new Error(`the socket closed with ${code}`))
     })
   }
@@ -48,6 +49,10 @@ export class Line<Reply extends object> {
     return new Promise((resolve, reject) => {
       this.#waiting = { resolve, reject }
     })
+  }
+
+  stopPinging(): void {
+    clearInterval(this.#pinging)
   }
 
   close(): void {
@@ -88,8 +93,13 @@ export class Fleet {
     })
   }
 
-  close(count = Infinity): void {
-    for (const line of this.#lines.splice(0, count)) line.close()
+  /** As machines that lose their power: their sockets stay open, and say nothing. */
+  silence(count: number): void {
+    for (const line of this.#lines.slice(0, count)) line.stopPinging()
+  }
+
+  close(): void {
+    for (const line of this.#lines.splice(0)) line.close()
   }
 
   async #serve(line: Line<SyncReply>): Promise<never> {

@@ -110,9 +110,15 @@ test('the invariant check finds nothing wrong with a cluster that changes betwee
 
 test('a snapshot holds the cluster as it was, however late it is read', () => {
   const world = new World().nodes(1, 8)
-  const app = world.app().ask(3, 1)
+  const app = world.app().ask(4, 1)
+  app.resize('c4', 0, 2)
+  world.job({ resources: { memory: 1, cpu: 0 }, tasks: 2, retries: 1 })
+  world.exits('c5', 1)
   const [before, chunks] = [world.state, core.snapshot(world.cluster)]
   world.running('c1')
-  app.release('c2').resize('c3', 0, 2)
+  world.exits('c6', 1)
+  app.release('c2').resize('c4', 1, 3)
+  app.call({ asks: [{ id: 'k0', count: 9, priority: 3 }] })
+  world.after('1m').run({ type: 'drainNode', node: 'n0' })
   expect(JSON.parse(JSON.stringify([...chunks]))).toEqual(before)
 })

@@ -166,7 +166,8 @@ export class Service {
     this.#watcher.note(isCutShort ? 'snapshot cut short' : 'snapshot')
     this.#watcher.tell?.(isCutShort ? 'half a snapshot' : 'snapshot')
     if (isCutShort) {
-      this.store.log.writeSnapshot(snapshot(this.cluster)).next()
+      const writing = this.store.log.writeSnapshot(snapshot(this.cluster))
+      for (let step = 0; step <= this.steps % 2; step++) writing.next()
       return
     }
     const compactor = new Compactor(this.cluster, this.store)

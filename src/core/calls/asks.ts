@@ -9,7 +9,6 @@ import type { Cluster } from '../state/cluster.ts'
 import type { AskRecord, Rejection, ShelvedAsk } from '../state/facts.ts'
 import { checkRoomFor } from '../state/memory.ts'
 import type { Size } from '../state/sizes.ts'
-import { shelvedRecord } from '../state/snapshot.ts'
 import { canonical, digest, own } from '../structures/support.ts'
 import { containerSize, tooLargeFor } from './sizing.ts'
 
@@ -29,6 +28,10 @@ export interface AskDraft {
 
 export function statusOf({ id, count, granted }: AskStatus): AskStatus {
   return { id, count, granted }
+}
+
+function shelvedRecord({ id, count, granted, priority, size, terms, launch }: Ask): ShelvedAsk {
+  return { id, count, granted, priority, resources: size.resources, terms, launch }
 }
 
 function termsOf(input: AskInput): AskTerms {

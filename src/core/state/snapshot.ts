@@ -1,192 +1,181 @@
+import { copyFields } from '../structures/copy-fields.ts'
 import { compareText } from '../structures/support.ts'
-import { type App, type Ask, CONTAINER_STATES, type Container, type Gang } from './app.ts'
+import { type Ask, CONTAINER_STATES, type Container, type Gang } from './app.ts'
 import type { Cluster } from './cluster.ts'
-import type { AppRecord, AskRecord, Fact, NodeRecord, ShelvedAsk } from './facts.ts'
-import { holdsOn, type Node } from './node.ts'
+import type { Fact } from './facts.ts'
+import { holdsOn } from './node.ts'
 
-/** Roughly the JSON bytes in one chunk. */
+// Each part of a snapshot copies at once what may change, and makes its facts only when they are
+// read. All else that they draw on is replaced when it changes, never changed in place.
+
+/** Facts, each with roughly its bytes as JSON. */
+type Part = Iterable<[fact: Fact, bytes: number]>
+
 const CHUNK_BYTES = 256 * 1024
 const ROWS_PER_FACT = 1000
+const EVENTS_PER_FACT = 250
 export const ROW_LENGTH = 5
 
-class Chunks {
-  /** A function stands for a fact that is made only when its chunk is read. */
-  readonly #all: (Fact | (() => Fact))[][] = [[]]
-  #bytes = 0
+// biome-ignore format: a list of names
+const NODE_FIELDS = [
+  'number', 'id', 'epoch', 'registration', 'seenAtMs', 'lostAtMs', 'drain', 'faults', 'isConnected',
+  'owesFullReport', 'strays', 'isOverfull', 'idleSinceMs',
+] as const
+// biome-ignore format: a list of names
+const APP_FIELDS = [
+  'number', 'name', 'queuePath', 'user', 'priority', 'askOrder', 'epoch', 'state', 'detail',
+  'submittedAtMs', 'startedAtMs', 'endedAtMs', 'seenAtMs', 'seq', 'seqDigest', 'avoidNodes',
+  'hasShelvedAsks', 'revision', 'job',
+] as const
+const ASK_FIELDS = ['count', 'granted', 'priority', 'pendingSinceMs', 'progressAtMs'] as const
+const OUTBOX_FIELDS = ['newestCursor', 'ackedCursor', 'events'] as const
 
-  add(fact: Fact | (() => Fact), bytes: number): void {
-    if (this.#bytes + bytes > CHUNK_BYTES) {
-      this.#all.push([])
-      this.#bytes = 0
-    }
-    this.#all.at(-1)?.push(fact)
-    this.#bytes += bytes
-  }
-
-  *read(): Generator<Fact[]> {
-    for (let chunk = this.#all.shift(); chunk; chunk = this.#all.shift()) {
-      yield chunk.map((fact) => (typeof fact === 'function' ? fact() : fact))
-    }
-  }
-
-  addInSlices<T>(items: readonly T[], bytesEach: number, toFact: (slice: T[]) => Fact): void {
-    for (let from = 0; from < items.length; from += ROWS_PER_FACT / 4) {
-      const slice = items.slice(from, from + ROWS_PER_FACT / 4)
-      this.add(toFact(slice), slice.length * bytesEach)
-    }
-  }
-}
-
-/**
- * The facts that rebuild the cluster as it is now, in chunks. They draw only on values that are
- * never changed in place, so they can be read one by one while the cluster moves on.
- */
+/** The facts that rebuild the cluster as it is now, in chunks, to be read while it moves on. */
 export function snapshot(cluster: Cluster): Generator<Fact[]> {
-  const chunks = new Chunks()
-  const { counters } = cluster
-  chunks.add(['configured', cluster.settings.config], cluster.queues.size * 100)
-  chunks.add(['counters', { ...counters, totals: { ...counters.totals } }], 300)
-  for (const node of cluster.nodes.values()) {
-    const { newestCursor, ackedCursor, events } = node.outbox
-    const textBytes = node.labels.size * 100 + node.deviceIds.length * 50 + node.strays.length * 20
-    chunks.add(['node', nodeRecord(node), newestCursor, ackedCursor], 400 + textBytes)
-    chunks.addInSlices(events, 100, (orders) => ['nodeOrders', node.number, orders])
-  }
-  for (const app of cluster.apps.values()) {
-    const { newestCursor, ackedCursor, events } = app.outbox
-    chunks.add(['app', appRecord(app), newestCursor, ackedCursor], 600 + app.avoidNodes.length * 50)
-    chunks.addInSlices(events, 200, (slice) => ['appEvents', app.number, slice])
-    for (const retry of app.retries) chunks.add(['retryAdded', app.number, retry], 100)
-  }
-  const increases: Ask[] = []
-  for (const ask of cluster.asks.values()) {
-    if (ask.grows === undefined) chunks.add(['asked', askRecord(ask)], askBytes(ask))
-    else increases.push(ask)
-  }
-  addContainers(cluster, chunks)
-  for (const ask of increases) chunks.add(['asked', askRecord(ask)], 300)
-  addWaits(cluster, chunks)
-  return chunks.read()
+  const { counters, settings, queues } = cluster
+  const asks = [...cluster.asks.values()]
+  return inChunks([
+    [
+      [['configured', settings.config], queues.size * 100],
+      [['counters', { ...counters, totals: { ...counters.totals } }], 300],
+    ],
+    nodesPart(cluster),
+    appsPart(cluster),
+    asksPart(asks.filter(({ grows }) => grows === undefined)),
+    containersPart(cluster),
+    asksPart(asks.filter(({ grows }) => grows !== undefined)),
+    [...waitsOf(cluster)],
+  ])
 }
 
-function askBytes({ terms }: Ask): number {
-  return 300 + (terms.locality || terms.labels ? JSON.stringify(terms).length : 0)
+function* inChunks(parts: Part[]): Generator<Fact[]> {
+  let chunk: Fact[] = []
+  let chunkBytes = 0
+  for (let part = parts.shift(); part !== undefined; part = parts.shift()) {
+    for (const [fact, bytes] of part) {
+      if (chunkBytes + bytes > CHUNK_BYTES && chunk.length > 0) {
+        yield chunk
+        chunk = []
+        chunkBytes = 0
+      }
+      chunk.push(fact)
+      chunkBytes += bytes
+    }
+  }
+  yield chunk
 }
 
-function addContainers(cluster: Cluster, chunks: Chunks): void {
+/** An outbox's list is added to in place, so those past its cursor came later. */
+function* inSlices<T extends { cursor: number }>(
+  events: T[],
+  newestCursor: number,
+): Generator<T[]> {
+  const earlier = events.filter(({ cursor }) => cursor <= newestCursor)
+  for (let from = 0; from < earlier.length; from += EVENTS_PER_FACT) {
+    yield earlier.slice(from, from + EVENTS_PER_FACT)
+  }
+}
+
+function nodesPart(cluster: Cluster): Part {
+  const nodes = [...cluster.nodes.values()]
+  const recordAt = copyFields(nodes, NODE_FIELDS)
+  const outboxAt = copyFields(
+    nodes.map(({ outbox }) => outbox),
+    OUTBOX_FIELDS,
+  )
+  return (function* (): Part {
+    for (const [index, { number, labels, deviceIds, strays }] of nodes.entries()) {
+      const { newestCursor, ackedCursor, events } = outboxAt(index)
+      const textBytes = labels.size * 100 + deviceIds.length * 50 + strays.length * 20
+      yield [['node', recordAt(index), newestCursor, ackedCursor], 400 + textBytes]
+      for (const orders of inSlices(events, newestCursor)) {
+        yield [['nodeOrders', number, orders], orders.length * 100]
+      }
+    }
+  })()
+}
+
+function appsPart(cluster: Cluster): Part {
+  const apps = [...cluster.apps.values()]
+  const recordAt = copyFields(apps, APP_FIELDS)
+  const outboxAt = copyFields(
+    apps.map(({ outbox }) => outbox),
+    OUTBOX_FIELDS,
+  )
+  const retries = apps.map((app) => (app.retries.length > 0 ? [...app.retries] : undefined))
+  return (function* (): Part {
+    for (const [index, { number }] of apps.entries()) {
+      const record = recordAt(index)
+      const { newestCursor, ackedCursor, events } = outboxAt(index)
+      yield [['app', record, newestCursor, ackedCursor], 600 + record.avoidNodes.length * 50]
+      for (const slice of inSlices(events, newestCursor)) {
+        yield [['appEvents', number, slice], slice.length * 200]
+      }
+      for (const retry of retries[index] ?? []) yield [['retryAdded', number, retry], 100]
+    }
+  })()
+}
+
+function asksPart(asks: Ask[]): Part {
+  const progressAt = copyFields(asks, ASK_FIELDS)
+  return (function* (): Part {
+    for (const [index, { number, id, app, size, terms, launch, grows }] of asks.entries()) {
+      const fixed = { number, id, app: app.number, resources: size.resources, terms, launch }
+      const bytes = 300 + (terms.locality || terms.labels ? JSON.stringify(terms).length : 0)
+      yield [['asked', { ...fixed, grows: grows?.id ?? null, ...progressAt(index) }], bytes]
+    }
+  })()
+}
+
+function containersPart(cluster: Cluster): Part {
+  const containers = new Array<Container>(cluster.containers.size)
+  const states = new Uint8Array(containers.length)
   const detailed: Container[] = []
   const gangs = new Set<Gang>()
-  let containers: Container[] = []
-  let states: Container['state'][] = []
-  const addRows = (): void => {
-    chunks.add(rowsOf.bind(undefined, containers, states), containers.length * ROW_LENGTH * 8)
-    containers = []
-    states = []
-  }
+  let count = 0
   cluster.containers.forEach((container) => {
     if (container.detail !== undefined || container.devices !== undefined) detailed.push(container)
     if (container.gang !== undefined) gangs.add(container.gang)
-    states.push(container.state)
-    if (containers.push(container) === ROWS_PER_FACT) addRows()
+    states[count] = CONTAINER_STATES.indexOf(container.state)
+    containers[count++] = container
   })
-  addRows()
-  for (const { id, size, devices, detail } of detailed) {
-    chunks.add(['container', id, size.resources, devices ?? null, detail ?? null], 300)
-  }
-  for (const { first, peers } of gangs) chunks.add(['ganged', first, peers], peers.length * 30)
+  const detailAt = copyFields(detailed, ['size', 'detail'])
+  return (function* (): Part {
+    for (let from = 0; from < count; from += ROWS_PER_FACT) {
+      const rows: number[] = []
+      containers
+        .slice(from, from + ROWS_PER_FACT)
+        .forEach(({ id, ask, node, grantedAtMs }, row) => {
+          rows.push(id, ask.number, node.number, states[from + row] as number, grantedAtMs)
+        })
+      yield [['containers', rows], rows.length * 8]
+    }
+    for (const [index, { id, devices = null }] of detailed.entries()) {
+      const { size, detail = null } = detailAt(index)
+      yield [['container', id, size.resources, devices, detail], 300]
+    }
+    for (const { first, peers } of gangs) yield [['ganged', first, peers], peers.length * 30]
+  })()
 }
 
-/** Of a row, only the state can have changed since the snapshot was taken. */
-function rowsOf(containers: Container[], states: Container['state'][]): Fact {
-  const rows: number[] = []
-  containers.forEach(({ id, ask, node, grantedAtMs }, index) => {
-    const state = CONTAINER_STATES.indexOf(states[index] as Container['state'])
-    rows.push(id, ask.number, node.number, state, grantedAtMs)
-  })
-  return ['containers', rows]
-}
-
-function addWaits(cluster: Cluster, chunks: Chunks): void {
+function* waitsOf(cluster: Cluster): Part {
   for (const node of cluster.nodes.values()) {
     for (const { ask, kind, count } of holdsOn(node)) {
-      chunks.add(['held', ask.number, node.number, kind, count], 50)
+      yield [['held', ask.number, node.number, kind, count], 50]
     }
   }
-  const passedAsks = [...cluster.pools.values()].flatMap((pool) => [...pool.passedAsks])
+  const pools = [...cluster.pools.values()].sort((a, b) => compareText(a.name, b.name))
+  const passedAsks = pools.flatMap((pool) => [...pool.passedAsks])
   for (const { number, passed } of passedAsks.sort((a, b) => a.number - b.number)) {
-    if (passed !== undefined) chunks.add(['passed', number, passed.account.depth, passed.atMs], 50)
+    if (passed !== undefined) yield [['passed', number, passed.account.depth, passed.atMs], 50]
   }
   const { names } = cluster.resources
-  for (const pool of [...cluster.pools.values()].sort((a, b) => compareText(a.name, b.name))) {
+  for (const pool of pools) {
     for (const [key, past] of [...pool.pastUse].sort(([a], [b]) => compareText(a, b))) {
       const amounts = past.average.flatMap((amount, i): [string, number][] =>
         amount > 0 && names[i] !== undefined ? [[names[i], amount]] : [],
       )
-      chunks.add(['pastUse', pool.name, key, amounts, past.atMs], 200)
+      yield [['pastUse', pool.name, key, amounts, past.atMs], 200]
     }
   }
-}
-
-function nodeRecord(node: Node): NodeRecord {
-  return {
-    number: node.number,
-    id: node.id,
-    epoch: node.epoch,
-    registration: node.registration,
-    seenAtMs: node.seenAtMs,
-    lostAtMs: node.lostAtMs,
-    drain: node.drain,
-    faults: node.faults,
-    isConnected: node.isConnected,
-    owesFullReport: node.owesFullReport,
-    strays: node.strays,
-    isOverfull: node.isOverfull,
-    idleSinceMs: node.idleSinceMs,
-  }
-}
-
-function appRecord(app: App): AppRecord {
-  return {
-    number: app.number,
-    name: app.name,
-    queuePath: app.queuePath,
-    user: app.user,
-    priority: app.priority,
-    askOrder: app.askOrder,
-    epoch: app.epoch,
-    state: app.state,
-    detail: app.detail,
-    submittedAtMs: app.submittedAtMs,
-    startedAtMs: app.startedAtMs,
-    endedAtMs: app.endedAtMs,
-    seenAtMs: app.seenAtMs,
-    seq: app.seq,
-    seqDigest: app.seqDigest,
-    avoidNodes: app.avoidNodes,
-    hasShelvedAsks: app.hasShelvedAsks,
-    revision: app.revision,
-    job: app.job,
-  }
-}
-
-export function shelvedRecord({
-  id,
-  count,
-  granted,
-  priority,
-  size,
-  terms,
-  launch,
-}: Ask): ShelvedAsk {
-  return { id, count, granted, priority, resources: size.resources, terms, launch }
-}
-
-function askRecord(ask: Ask): AskRecord {
-  return Object.assign(shelvedRecord(ask), {
-    number: ask.number,
-    app: ask.app.number,
-    grows: ask.grows?.id ?? null,
-    pendingSinceMs: ask.pendingSinceMs,
-    progressAtMs: ask.progressAtMs,
-  })
 }

@@ -8,7 +8,7 @@ const LOG_LENGTH_AT_WAKE = 256 * 1024
 /** Launches are not read at recovery, so they count for less. */
 const LAUNCH_DISCOUNT = 16
 /** Written between two turns of other callers. */
-const STEP_LENGTH = 512 * 1024
+const STEP_LENGTH = 192 * 1024
 
 /** Replaces the log with a snapshot and deletes unused launches, a step at a time. */
 export class Compactor {
@@ -31,11 +31,12 @@ export class Compactor {
     return !this.isRunning && (this.#isWanted || this.#hasOutgrown(LOG_LENGTH))
   }
 
-  /** Captures the state, which must have no unwritten facts. Take the first step at once. */
+  /** Captures the state, which must have no unwritten facts. */
   begin(): void {
     this.#isWanted = false
     const { log, launches, keepsAllUntilMs } = this.#store
     const writing = log.writeSnapshot(snapshot(this.#cluster))
+    writing.next()
     launches.keep(Date.now() < keepsAllUntilMs ? undefined : liveLaunchIds(this.#cluster))
     this.#work = inTurn(writing, launches.sweep())
   }

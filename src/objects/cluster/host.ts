@@ -197,8 +197,7 @@ export class Host {
       if (this.#compactor.isDue) {
         this.history.save(this.store.log.lastCommit)
         this.#compactor.begin()
-      }
-      this.#compactor.step()
+      } else this.#compactor.step()
     })
     if (this.#compactor.isRunning) this.#compactTimer.by(Date.now())
   }

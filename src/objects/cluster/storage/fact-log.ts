@@ -76,8 +76,8 @@ export class FactLog {
   }
 
   /**
-   * Stores the state as of the last commit, yielding the length of each chunk. Commits may be
-   * appended in between; the snapshot takes effect only once it is whole.
+   * Stores the state as of the last commit, yielding once it has begun and then the length of each
+   * chunk. Commits may be appended in between; the snapshot takes effect only once it is whole.
    */
   *writeSnapshot(chunks: Iterable<Fact[]>): Generator<number> {
     const generation = this.#manifest.newestLog + 1
@@ -87,6 +87,7 @@ export class FactLog {
     this.#setManifest({ ...this.#manifest, newestLog: generation })
     this.logLength = 0
     this.snapshotLength = 0
+    yield 0
     for (const chunk of chunks) {
       const text = JSON.stringify(chunk)
       table.append(text)
