@@ -17,6 +17,7 @@ import { NodesQuery, toClusterInfo, toClusterMetrics, toYarnNode } from '../../y
 import { words } from '../../yarn/rest/resources.ts'
 import { toScheduler } from '../../yarn/rest/scheduler.ts'
 import { callCluster } from '../cluster-stub.ts'
+import { jsonResponse } from '../responses.ts'
 import {
   type AppContext,
   CLUSTER_PATH,
@@ -36,7 +37,7 @@ const limit = LIMITS.listPageItems
 function view<const Path extends string, Query = undefined, Body = undefined>(
   path: Path,
   spec: Pick<RouteSpec<Path, Query, Body>, 'summary' | 'query' | 'body' | 'hidden'>,
-  reply: (c: AppContext, input: RouteInput<Path, Query, Body>) => Promise<object>,
+  reply: (c: AppContext, input: RouteInput<Path, Query, Body>) => Promise<object | string>,
 ): Route[] {
   const atTop = route<Path, Query, Body>(
     {
@@ -48,7 +49,10 @@ function view<const Path extends string, Query = undefined, Body = undefined>(
       basic: true,
       reply: z.looseObject({}),
     },
-    async (c, input) => c.json(await reply(c, input)),
+    async (c, input) => {
+      const body = await reply(c, input)
+      return jsonResponse(c, typeof body === 'string' ? body : JSON.stringify(body))
+    },
   )
   return [
     { ...atTop, path: CLUSTER_PATH + path },
@@ -83,26 +87,31 @@ async function scheduler(c: AppContext): Promise<object> {
   return toScheduler(queues, defaultPool)
 }
 
-async function listApps(c: AppContext, query: AppsQuery): Promise<object> {
+/** YARN's lists have no pages. Items are written as ours arrive, so that no one turn is long. */
+function listText(kind: 'app' | 'node', items: string[]): string {
+  return items.length > 0 ? `{"${kind}s":{"${kind}":[${items.join()}]}}` : `{"${kind}s":{}}`
+}
+
+async function listApps(c: AppContext, query: AppsQuery): Promise<string> {
   const cluster = await callCluster(c, 'getSummary')
-  const app: object[] = []
+  const app: string[] = []
   let seen = 0
   for await (const one of itemsOf((cursor) =>
     callCluster(c, 'listApps', { ...toAppQuery(query), cursor, limit }),
   )) {
-    if (matches(one, query)) app.push(toYarnApp(one, cluster, Date.now()))
+    if (matches(one, query)) app.push(JSON.stringify(toYarnApp(one, cluster, Date.now())))
     if (app.length === query.limit || ++seen === LIMITS.yarnListedApps) break
   }
-  return { apps: app.length > 0 ? { app } : {} }
+  return listText('app', app)
 }
 
-async function listNodes(c: AppContext, states: string[]): Promise<object> {
-  const node: object[] = []
+async function listNodes(c: AppContext, states: string[]): Promise<string> {
+  const node: string[] = []
   for await (const one of itemsOf((cursor) => callCluster(c, 'listNodes', { cursor, limit }))) {
     const mapped = toYarnNode(one)
-    if (states.length === 0 || states.includes(mapped.state)) node.push(mapped)
+    if (states.length === 0 || states.includes(mapped.state)) node.push(JSON.stringify(mapped))
   }
-  return { nodes: node.length > 0 ? { node } : {} }
+  return listText('node', node)
 }
 
 async function idOf(c: AppContext, yarnId: string): Promise<string> {
