@@ -47,12 +47,15 @@ function runPass(cluster: Cluster, pool: Pool): void {
   if (pool.shapes.size > 0) refreshOrder(cluster, pool)
   wakeForLimits(pool)
   if (pool.haveLimitsMoved) dropUncovered(cluster, pool)
+  const { reservableVersion } = pool
   takeNews(cluster, pool)
   if (pool.timedCount > 0) wakeForBackfill(pool)
   // A hold that has just been met may have been its user's last wait.
   if (pool.elastic.size > 0) wakeForLimits(pool)
   // What has just been woken is served below; only what is still unread needs another pass.
   pool.needsPass = pool.nodesWithNews.length + pool.refunded.size > 0 || pool.haveLimitsMoved
+  // Gangs that hold room were tried first, and a hold dropped since may have been in their way.
+  pool.needsPass ||= pool.holdingGangs.size > 0 && pool.reservableVersion !== reservableVersion
   if (!serveLine(cluster, pool)) pool.needsPass = true
   else if (pool.released.size > 0) {
     for (const node of pool.released) if (node.pool === pool) moveReservation(cluster, node)

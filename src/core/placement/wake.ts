@@ -8,6 +8,7 @@ import { fits, isZero, NOTHING, timesWithin, zeros } from '../state/vector.ts'
 import { getOrAdd } from '../structures/support.ts'
 import { eventAllowance, isSpent } from './attempt.ts'
 import { placesAt } from './constraints.ts'
+import { wakeAsk } from './entries.ts'
 import { allowanceAt } from './headroom.ts'
 import { type Entry, makeReady, reopen, unshut } from './line.ts'
 import { writeOffer } from './room.ts'
@@ -100,6 +101,8 @@ export function wakeForLimits(pool: Pool): void {
   if (pool.refunded.size === 0) return
   for (const account of pool.refunded) wakeAccount(account)
   pool.refunded.clear()
+  // The masters' share counts an ask's own claim, so its shape's sample does not speak for it.
+  for (const { ask } of pool.claims) if (ask.terms.master) wakeAsk(ask)
 }
 
 function wakeAccount(account: Account): void {

@@ -49,6 +49,8 @@ export function applyAskFact(cluster: Cluster, fact: AskFact): void {
     case 'held':
       changeHold(ask, mustGet(cluster.nodes, fact[2]), fact[3], fact[4])
       endPassing(ask)
+      // With a claim, it is no longer kept back for a larger ask.
+      if (fact[3] === 'claim') wakeAsk(ask)
       break
     case 'holdDropped':
       changeHold(ask, mustGet(cluster.nodes, fact[2]), fact[3], -fact[4])

@@ -95,7 +95,9 @@ export function checkClaim(books: Books, ask: Ask, nodes: Node[], victims: Conta
   }
   return victims.map((victim) => {
     const gang = model.gangOf(victim)
-    if (!gang.every(isGone)) fail('gang whole', `c${victim.id} is preempted without its gang`)
+    // A member that is stuck in its stop frees no room, but cannot be stopped again.
+    if (!gang.every((each) => isGone(each) || each.state === 'stopping'))
+      fail('gang whole', `c${victim.id} is preempted without its gang`)
     if (!gang.some(({ node }) => nodes.includes(node)))
       fail('victim helps', `c${victim.id} is elsewhere`)
     if (!isOfAge(books, victim)) fail('minimum run time', `c${victim.id}`)
