@@ -1,10 +1,12 @@
 // Usage: npm run bench:hard -- [WORDS]
-// The cases whose names hold the words: how their cost grows in the core, and what holds a server.
+// How the cost of each case that has the words grows in the core; and on a server, "holds" and
+// "overflow".
 import { execFileSync } from 'node:child_process'
 import { join } from 'node:path'
 import { HARD_CASES } from './core/hard-cases.ts'
 import type { Cost } from './core/scaling.ts'
 import { holds } from './service/holds.ts'
+import { overflow } from './service/overflow.ts'
 import { printTable } from './table.ts'
 
 const words = process.argv[2]?.toLowerCase() ?? ''
@@ -33,7 +35,9 @@ if (names.length > 0) {
     names.map(rowOf),
   )
 }
-if ('holds'.includes(words)) {
+if (['', 'holds'].includes(words)) {
   const rows = (await holds()).map(([what, ...waitsMs]) => [what, ...waitsMs.map(formatMs)])
   printTable(['Beside', 'Longest wait: median', 'Worst'], rows)
 }
+if (['', 'overflow'].includes(words))
+  console.log(`Filled until it refused, 128 MB held ${await overflow()}.`)

@@ -6,7 +6,6 @@ import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { heddleBin } from '../test/support/server.ts'
 import { drive, type Load, startMs, type Throughput } from './service/drive.ts'
-import { overflow } from './service/overflow.ts'
 import { SOCKETS, scale } from './service/scale.ts'
 import { printTable } from './table.ts'
 import * as yarn from './yarn/peer.ts'
@@ -16,7 +15,6 @@ const { values, positionals } = parseArgs({
   options: { 'no-yarn': { type: 'boolean' } },
 })
 const SCHEDULERS: yarn.Scheduler[] = ['capacity', 'fair']
-const YARN_CORE_TIMEOUT_MS = 240_000
 const STARTS = 3
 
 type Line = [what: string, yarn: string, heddle: string, ratio: string, target: string]
@@ -28,15 +26,12 @@ const inMs = (ms: number): string => `${Number(ms.toPrecision(3)).toLocaleString
 let yarnHeap = ''
 
 async function tryEach<T>(
-  measure: (scheduler: yarn.Scheduler) => Promise<T | undefined>,
+  measure: (scheduler: yarn.Scheduler) => Promise<T>,
   schedulers = SCHEDULERS,
 ): Promise<[yarn.Scheduler, T][]> {
   const results: [yarn.Scheduler, T][] = []
-  for (const scheduler of whyNoYarn ? [] : schedulers) {
-    const result = await measure(scheduler)
-    if (result === undefined) console.error(`  ${scheduler} was stopped, unfinished`)
-    else results.push([scheduler, result])
-  }
+  for (const scheduler of whyNoYarn ? [] : schedulers)
+    results.push([scheduler, await measure(scheduler)])
   return results
 }
 
@@ -62,17 +57,9 @@ function coreRate(workload: string): number {
   return Number(execFileSync(process.execPath, [script, ...workload.split(' ')]))
 }
 
-function coreRow(
-  what: string,
-  workload: string,
-  target: number,
-  schedulers = SCHEDULERS,
-): () => Promise<Line[]> {
+function coreRow(what: string, workload: string, target: number): () => Promise<Line[]> {
   return async () => {
-    const tried = await tryEach(
-      (each) => yarn.coreRate(each, workload.split(' '), YARN_CORE_TIMEOUT_MS),
-      schedulers,
-    )
+    const tried = await tryEach((each) => yarn.coreRate(each, workload.split(' ')))
     if (what.includes('large') && tried[0]) yarnHeap = `${tried[0][1].heapMb} MB of heap`
     const rates: Tried = tried.map(([scheduler, { rate }]) => [scheduler, rate])
     const line = compare(what, 'rate', coreRate(workload), rates, target)
@@ -115,9 +102,13 @@ async function bestStartMs(start: () => Promise<number>): Promise<number> {
 
 function scaleRow(what: string, isLaunched: boolean): () => Promise<Line[]> {
   return async () => {
-    const { firstReplyMs, recoveryMs } = await scale(isLaunched)
+    const { firstReplyMs, recoveryMs, reconnectMs } = await scale(isLaunched)
     const ours = `in 128 MB; replies ${inMs(firstReplyMs)} after a restart (${inMs(recoveryMs)} recovering)`
-    return [[what, isLaunched ? '' : yarnHeap, ours, '', '1,000 ms']]
+    if (!isLaunched) return [[what, yarnHeap, ours, '', '1,000 ms']]
+    return [
+      [what, '', ours, '', '1,000 ms'],
+      ['  until every node has connected again', '', inMs(reconnectMs), '', ''],
+    ]
   }
 }
 
@@ -125,8 +116,7 @@ const ROWS: Record<string, () => Promise<Line[]>> = {
   small: coreRow('Core, small fill', 'fill 100 2 10 200 20', 2),
   medium: coreRow('Core, medium fill', 'fill 1000 10 100 250 6', 3),
   churn: coreRow('Core, churn on a full cluster', 'churn 1000 10 100 640 4', 5),
-  // FairScheduler needs over three minutes for one round of this, at about 1,000 a second.
-  large: coreRow('Core, large fill', 'fill 10000 100 10000 20 2', 10, ['capacity']),
+  large: coreRow('Core, large fill', 'fill 10000 100 10000 20 2', 10),
   policies: async () => {
     const [plain, mixed] = ['fill', 'policies'].map((kind) => coreRate(`${kind} 1000 10 100 250 6`))
     const ours = `${perSecond(mixed as number)}, ${((mixed as number) / (plain as number)).toFixed(2)} of plain`
@@ -134,6 +124,9 @@ const ROWS: Record<string, () => Promise<Line[]>> = {
       ['Core, medium fill with labels, locality, gangs and user limits', '', ours, '', 'a third'],
     ]
   },
+  gpus: async () => [
+    compare('Core, medium fill with parts of GPUs', 'rate', coreRate('gpus 1000 10 100 250 6'), []),
+  ],
   batches: async () => {
     const line = await driveBoth(32, 100, 10)
     return [
@@ -158,9 +151,6 @@ const ROWS: Record<string, () => Promise<Line[]>> = {
     return [compare('Start to ready', 'time', await bestStartMs(startMs), tried, 3)]
   },
   scale: scaleRow('10,000 nodes, 10,000 apps, 200,000 containers', false),
-  overflow: async () => [
-    ['Filled in 128 MB until it refuses, then recovered', '', await overflow(), '', ''],
-  ],
   sockets: scaleRow(`The same, with ${SOCKETS} nodes on sockets and 1 KB in each launch`, true),
 }
 
@@ -175,7 +165,8 @@ console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${proc
 if (whyNoYarn) console.log(`YARN's column is empty: ${whyNoYarn}.`)
 const lines: Line[] = []
 for (const name of names) {
-  console.error(`Measuring ${name}…`)
+  console.error(`${Math.round(performance.now() / 1000)} s: measuring ${name}…`)
   lines.push(...((await ROWS[name]?.()) ?? []))
 }
 printTable(['Workload', 'YARN', 'Heddle', 'Ratio', 'Target'], lines)
+console.log(`It took ${(performance.now() / 60_000).toFixed(1)} minutes.`)

@@ -22,6 +22,8 @@ export interface ScaleResult {
   firstReplyMs: number
   /** The part of that after the server was ready: the cluster's recovery. */
   recoveryMs: number
+  /** From that reply until the nodes' sockets are all open again. */
+  reconnectMs: number
 }
 
 /** Each container has its own environment, so that nothing is saved by sharing. */
@@ -92,8 +94,9 @@ export async function scale(isLaunched: boolean): Promise<ScaleResult> {
     const repliedMs = performance.now()
     fleet.failure = undefined
     if (isLaunched) await fleet.connect(client, nodes.slice(0, SOCKETS))
+    const reconnectMs = performance.now() - repliedMs
     await expectWhole(second, fleet)
-    return { firstReplyMs: repliedMs - startMs, recoveryMs: repliedMs - readyMs }
+    return { firstReplyMs: repliedMs - startMs, recoveryMs: repliedMs - readyMs, reconnectMs }
   } catch (error) {
     const complaints = first.output().replace(/^.*"level":"info".*\n/gm, '')
     throw new Error(`heddle serve said:\n${complaints.slice(0, 4000)}`, { cause: error })

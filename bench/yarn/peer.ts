@@ -26,20 +26,13 @@ function figure(output: string, pattern: RegExp): number {
   return Number(found)
 }
 
-/** Undefined if it has not finished within the time. */
+/** A run that was cut short gives no heap. */
 export async function coreRate(
   scheduler: Scheduler,
   workload: string[],
-  timeout: number,
-): Promise<{ rate: number; heapMb: number } | undefined> {
-  try {
-    const options = { timeout, killSignal: 'SIGKILL' as const }
-    const { stdout } = await promisify(execFile)(RUN, ['Core', scheduler, ...workload], options)
-    return { rate: figure(stdout, /(\d+) placements/), heapMb: figure(stdout, /(\d+) MB/) }
-  } catch (error) {
-    if ((error as { killed?: boolean }).killed) return undefined
-    throw error
-  }
+): Promise<{ rate: number; heapMb: string | undefined }> {
+  const { stdout } = await promisify(execFile)(RUN, ['Core', scheduler, ...workload])
+  return { rate: figure(stdout, /(\d+) placements/), heapMb: /(\d+) MB/.exec(stdout)?.[1] }
 }
 
 export async function withServer<T>(
