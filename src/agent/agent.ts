@@ -51,6 +51,7 @@ export class Agent {
   #conversation: Conversation<SyncRequest, SyncReply> | undefined
   #isCutOff = false
   #isStopping = false
+  #removalsUnderWay = 0
 
   /** Locks the work directory and takes over the tasks in it, without yet calling the service. */
   static async open(options: AgentOptions): Promise<Agent> {
@@ -142,7 +143,8 @@ export class Agent {
     this.#runner.shutDown(SHUTDOWN_REASON)
     while (this.#runner.hasProcesses) await pause(STOP_POLL_MS)
     const giveUpAtMs = Date.now() + LAST_REPORT_MS
-    const isDone = (): boolean => this.#runner.liveCount === 0 && this.#reporter.isSettled
+    const isDone = (): boolean =>
+      this.#runner.liveCount === 0 && this.#reporter.isSettled && this.#removalsUnderWay === 0
     while (!isDone() && !this.#isCutOff && Date.now() < giveUpAtMs) await pause(STOP_POLL_MS)
   }
 
@@ -173,6 +175,9 @@ export class Agent {
   }
 
   #tidy(removal: Promise<void>): void {
-    removal.catch(({ message }: Error) => this.#options.note(`cannot remove old files: ${message}`))
+    this.#removalsUnderWay++
+    removal
+      .catch(({ message }: Error) => this.#options.note(`cannot remove old files: ${message}`))
+      .finally(() => this.#removalsUnderWay--)
   }
 }
