@@ -150,6 +150,9 @@ export function checkNothingOwed(books: Books, ask: Ask): void {
     if (victim.gang || node.pool !== home.pool || node.holds.length > 0 || !isOfAge(books, victim))
       continue
     if (!suits(model, ask, node) || affinityAllows(model, ask, node) < 1) continue
+    // An ask never evicts what it must be near.
+    if (ask.terms.affinity?.some(({ tag, min }) => min && victim.ask.terms.tags?.includes(tag)))
+      continue
     if (
       !canPack(
         [ask.size],
