@@ -159,19 +159,19 @@ test('more sockets than one turn visits all stay alive by pings, and all end at 
   const cluster = await newCluster(tenant)
   const { id: tokenId, token } = await tenant.post('/v1/tokens', { role: 'node' })
   const sockets = []
-  for (const half of ['a', 'b']) {
-    const nodes = Array.from({ length: 505 }, (_, at) => ({ id: half + at, ...NODE }))
-    for (const node of (await cluster.as(token).post('/nodes', { nodes })).items) {
-      sockets.push(await cluster.as(node.token).socket(`/nodes/${node.id}/sync`))
-    }
+  const nodes = Array.from({ length: 1000 }, (_, at) => ({ id: `n${at}`, ...NODE }))
+  for (const node of (await cluster.as(token).post('/nodes', { nodes })).items) {
+    sockets.push(await cluster.as(node.token).socket(`/nodes/${node.id}/sync`))
   }
+  // Nothing is due once the nodes' pings are read, and the reading must still go on to this one.
+  const appSocket = await (await cluster.app()).socket('/allocate')
   const ping = () => Promise.all(sockets.map((socket) => socket.call('ping')))
-  await cluster.node('silent')
   await ping()
   await cluster.ok('PUT', '', { timeouts: { node: '4s' } })
-  await expect
-    .poll(() => ping().then(() => cluster.get('/summary')), { interval: 500 })
-    .toMatchObject({ nodes: { running: sockets.length, lost: 1 } })
+  const twoTimeoutsOnMs = Date.now() + 9000
+  await expect.poll(() => ping().then(Date.now), { interval: 500 }).toBeGreaterThan(twoTimeoutsOnMs)
+  expect((await cluster.get('/events?type=nodeLost')).items).toEqual([])
+  appSocket.raw.close()
   await tenant.ok('DELETE', `/v1/tokens/${tokenId}`)
   const ends = await Promise.all(sockets.map(({ closed }) => closed))
   expect(new Set(ends.map(({ reason }) => reason))).toEqual(new Set(['tokenRevoked']))

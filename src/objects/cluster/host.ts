@@ -91,7 +91,7 @@ export class Host {
       this.alarm.forget()
       this.run({ type: 'resume' })
     }
-    if (nextDeadlineMs(this.cluster) > nowMs) return
+    if (nextDeadlineMs(this.cluster) > nowMs && !this.sockets.isReadingPings) return
     if (this.sockets.hearPings(nowMs)) this.run({ type: 'tick' })
     else this.alarm.timer.by(nowMs)
   }

@@ -110,6 +110,11 @@ export class Sockets {
     }
   }
 
+  /** A reading must be finished though nothing is due any more, or the next would be its rest. */
+  get isReadingPings(): boolean {
+    return this.#unheard.length > 0
+  }
+
   /**
    * Tells the core when sockets last sent a ping, which the runtime answered by itself. Call it
    * again until it returns true: only then may a silence be judged.
@@ -118,7 +123,7 @@ export class Sockets {
     const { cluster } = this.#host
     const waitLimitMs = Math.min(nodeWaitLimitMs(cluster), appWaitLimitMs(cluster))
     const isStale = nowMs - this.#pingsReadAtMs >= waitLimitMs / READINGS_PER_WAIT_LIMIT
-    if (isStale && this.#unheard.length === 0 && this.count > 0) {
+    if (isStale && !this.isReadingPings && this.count > 0) {
       this.#pingsReadAtMs = nowMs
       this.#unheard = this.#state.getWebSockets()
     }
@@ -130,7 +135,7 @@ export class Sockets {
       if (pinger.expiresAtMs <= nowMs) this.#closeIfRefused(socket)
       else hear(cluster, pinger.id, pingedAtMs)
     }
-    return this.#unheard.length === 0
+    return !this.isReadingPings
   }
 
   /** 0 if the target has sent no ping on a socket that is open. */
