@@ -1,47 +1,41 @@
 import { execFileSync } from 'node:child_process'
-import { chmodSync, chownSync, rmSync } from 'node:fs'
+import { constants, fchownSync, openSync, rmSync, unlinkSync } from 'node:fs'
 import type { Account } from './accounts.ts'
 
-const MADE_AT_ONCE = 16
+const MADE_AT_ONCE = 128
 
 export interface Fifo {
-  path: string
-  /** Call it once nothing has the FIFO open. */
-  giveBack(): void
+  readEnd: number
+  writeEnd: number
 }
 
-/** Lends FIFOs. Making and removing one is dear beside a short task, so each account reuses its own. */
+/** Opens FIFOs. None is used twice, since a task can keep a way into one past its end. */
 export class Fifos {
   readonly #prefix: string
-  readonly #paths: string[] = []
-  readonly #sparesByUid = new Map<number | undefined, string[]>()
+  #spares: string[] = []
+  #count = 0
 
   /** Their names begin with this process's number, so that those of a dead one can be pruned. */
   constructor(directory: string) {
     this.#prefix = `${directory}/${process.pid}-${Date.now()}`
   }
 
-  borrow({ ids }: Account): Fifo {
-    const spares = this.#sparesByUid.get(ids?.uid) ?? []
-    this.#sparesByUid.set(ids?.uid, spares)
-    if (spares.length === 0) spares.push(...this.#make(ids))
-    const path = spares.pop() ?? ''
-    // Its last borrower may have changed the mode.
-    chmodSync(path, 0o600)
-    return { path, giveBack: () => spares.push(path) }
-  }
-
-  removeAll(): void {
-    for (const path of this.#paths) rmSync(path, { force: true })
-  }
-
-  #make(ids: Account['ids']): string[] {
-    const first = this.#paths.length
-    const paths = Array.from({ length: MADE_AT_ONCE }, (_, at) => `${this.#prefix}-${first + at}`)
-    this.#paths.push(...paths)
-    execFileSync('mkfifo', paths, { cwd: '/', stdio: 'pipe' })
+  open({ ids }: Account): Fifo {
+    if (this.#spares.length === 0) {
+      const paths = Array.from({ length: MADE_AT_ONCE }, () => `${this.#prefix}-${this.#count++}`)
+      execFileSync('mkfifo', ['-m', '600', ...paths], { cwd: '/', stdio: 'pipe' })
+      this.#spares = paths
+    }
+    const path = this.#spares.pop() ?? ''
+    const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
+    const writeEnd = openSync(path, constants.O_WRONLY)
+    unlinkSync(path)
     // Only its owner may open it anew, as `> /dev/stderr` does.
-    if (ids) for (const path of paths) chownSync(path, ids.uid, ids.gid)
-    return paths
+    if (ids) fchownSync(writeEnd, ids.uid, ids.gid)
+    return { readEnd, writeEnd }
+  }
+
+  removeSpares(): void {
+    for (const path of this.#spares) rmSync(path, { force: true })
   }
 }

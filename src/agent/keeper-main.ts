@@ -90,7 +90,7 @@ function start(order: Order, pipes: Pipe[], end: (outcome: Outcome) => void): vo
   const spool = new SpoolWriter(order.logDir)
   for (const stream of ['stdout', 'stderr'] as const) {
     const onData = (data: Buffer): void => spool.write(stream, data)
-    pipes.push(new Pipe(fifos.borrow(account), { onData, onEnd }))
+    pipes.push(new Pipe(fifos.open(account), { onData, onEnd }))
   }
   // One is followed from the start, so that the end of even the shortest task is seen.
   pipes.at(-1)?.follow()
@@ -128,7 +128,7 @@ function store({ recordPath }: Order, outcome: Outcome): void {
 process.title = 'heddle-keeper'
 // No trace is ever shown, and asking after an empty process group throws once for each task.
 Error.stackTraceLimit = 0
-process.on('exit', () => fifos.removeAll())
+process.on('exit', () => fifos.removeSpares())
 // Node reaps right after it has read pipes and messages. A fork in between would give tasks time to
 // die with their pipes unread.
 process.on('message', (order: Order) => setImmediate(keep, order))

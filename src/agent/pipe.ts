@@ -1,4 +1,4 @@
-import { closeSync, constants, openSync, readSync } from 'node:fs'
+import { closeSync, readSync } from 'node:fs'
 import { Socket } from 'node:net'
 import type { Fifo } from './fifos.ts'
 import { FRAME_BYTES } from './spool.ts'
@@ -23,15 +23,13 @@ interface Listeners {
 export class Pipe {
   readonly writeEnd: number
   readonly #readEnd: number
-  readonly #fifo: Fifo
   readonly #listeners: Listeners
   readonly #timer: NodeJS.Timeout
   #socket: Socket | undefined
 
   constructor(fifo: Fifo, listeners: Listeners) {
-    this.#readEnd = openSync(fifo.path, constants.O_RDONLY | constants.O_NONBLOCK)
-    this.writeEnd = openSync(fifo.path, constants.O_WRONLY)
-    this.#fifo = fifo
+    this.#readEnd = fifo.readEnd
+    this.writeEnd = fifo.writeEnd
     this.#listeners = listeners
     this.#timer = setTimeout(() => this.follow(), FOLLOW_AFTER_MS)
   }
@@ -48,7 +46,6 @@ export class Pipe {
     socket.on('end', () => {
       this.#listeners.onEnd()
       socket.destroy()
-      this.#fifo.giveBack()
     })
     this.#socket = socket
   }
@@ -70,6 +67,5 @@ export class Pipe {
   #close(): void {
     clearTimeout(this.#timer)
     closeSync(this.#readEnd)
-    this.#fifo.giveBack()
   }
 }

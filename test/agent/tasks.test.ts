@@ -50,7 +50,7 @@ describe.concurrent('a task', () => {
     await until(() => readdirSync(`${lab.workDir}/tasks`).length === 0)
   })
 
-  test('never writes into the log of a later one, though pipes are reused', async (context) => {
+  test('never writes into the log of a later one', async (context) => {
     const lab = await newLab(context)
     await lab.agent()
     const first = await lab.submit('echo $$ >pid; until [ -e go ]; do sleep 0.05; done')
@@ -67,6 +67,19 @@ describe.concurrent('a task', () => {
     closeSync(held)
     lab.write('done')
     expect(await lab.outcome(later)).toMatchObject({ stdout: 'a\n', stderr: 'b\n' })
+  })
+
+  test('never reads the output of a later one', async (context) => {
+    const lab = await newLab(context)
+    await lab.agent()
+    const spy = await lab.submit(
+      'exec 3</dev/stdout 4</dev/stderr >/dev/null 2>&1; sleep 0.2; echo up >up; until [ -e go ]; do cat <&3; cat <&4; done >got',
+    )
+    await lab.read('up')
+    const later = await lab.run('for i in 1 2 3 4 5; do echo $i; echo $i >&2; sleep 0.05; done')
+    lab.write('go')
+    await lab.outcome(spy)
+    expect(later).toMatchObject({ stdout: '1\n2\n3\n4\n5\n', stderr: '1\n2\n3\n4\n5\n' })
   })
 
   test('with a relative directory does not depend on where the last one ran', async (context) => {
