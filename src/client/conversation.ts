@@ -15,8 +15,8 @@ export interface Speaker<Request, Reply> {
 
 /** A caller that has just spoken is likely to speak again, and then hears its events anyway. */
 const LINGER_MS = 10
-/** Until a reply has said how long the caller may stay silent. */
-const HEARTBEAT_MS = 250
+/** However long a reply allows, since the cluster's timeout may be shortened meanwhile. */
+const LONGEST_SILENCE_MS = 1000
 
 /** Sends changes one call at a time and keeps a call waiting for events, through any outage. */
 export class Conversation<Request extends object, Reply extends { intervalMs: number }> {
@@ -64,7 +64,9 @@ export class Conversation<Request extends object, Reply extends { intervalMs: nu
     const request = this.#speaker.nextWait()
     if (!request) {
       // A slow handler must not get its caller timed out.
-      const sleptThrough = await this.#sleep(this.#intervalMs ? this.#intervalMs / 2 : HEARTBEAT_MS)
+      const sleptThrough = await this.#sleep(
+        Math.min(this.#intervalMs ?? Infinity, LONGEST_SILENCE_MS) / 2,
+      )
       if (sleptThrough) await this.#exchange({} as Request, 'send')
       return
     }

@@ -117,13 +117,14 @@ describe.concurrent('an app master', () => {
   })
 
   test('outlives its timeout while idle, and while its handler is slow', async (context) => {
-    const lab = await newLab(context, { timeouts: { app: '1500ms' } })
+    const lab = await newLab(context)
     await lab.client.registerNode('n1', { resources: { cpu: 4 } })
-    const [idle, slow] = await Promise.all(
-      ['idle', 'slow'].map((name) => AppMaster.submit(lab.client, { name })),
-    )
-    slow!.ask({ id: 'work', count: 2, resources: { cpu: 1 } })
-    await take(slow!, 1)
+    const slow = await AppMaster.submit(lab.client, { name: 'slow' })
+    slow.ask({ id: 'work', count: 2, resources: { cpu: 1 } })
+    await take(slow, 1)
+    // The slow one has so far been told of a far longer timeout.
+    await lab.client.putCluster({ timeouts: { app: '2s' } })
+    const idle = await AppMaster.submit(lab.client, { name: 'idle' })
     await lab.client.waitForApp((await lab.client.submit({ name: 'silent' })).id)
     for (const master of [idle, slow])
       expect(await master!.finish('succeeded')).toMatchObject({ state: 'succeeded' })

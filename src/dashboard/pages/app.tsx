@@ -1,6 +1,6 @@
 import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
-import { type AppView, type Explanation, hasEnded } from '../../client/index.ts'
+import { type AppView, allPages, type Explanation, hasEnded } from '../../client/index.ts'
 import { counted, shortQueue } from '../../protocol/words.ts'
 import { clock, count, hasAny, sentence, size, span } from '../format.ts'
 import { linkTo, type Place } from '../location.ts'
@@ -196,8 +196,8 @@ function LeafOptions(): JSX.Element {
   const { client } = useSession()
   const [paths, setPaths] = useState<string[]>([])
   useEffect(() => {
-    client.listQueues({ limit: 1000 }).then(
-      ({ items }) => setPaths(items.filter(({ leaf }) => leaf).map(({ path }) => shortQueue(path))),
+    allPages((page) => client.listQueues(page)).then(
+      (items) => setPaths(items.filter(({ leaf }) => leaf).map(({ path }) => shortQueue(path))),
       () => setPaths([]),
     )
   }, [client])

@@ -2,7 +2,7 @@ import { type Cluster, estimateBytes, listQueues, summary } from '../../core/ind
 import { LIMITS } from '../../protocol/limits.ts'
 import type { Resources } from '../../protocol/scalars.ts'
 import type { ClusterSummary, QueueView } from '../../protocol/views.ts'
-import { noCounts, type QueueCounts, WAIT_BOUNDS_MS } from './queue-counters.ts'
+import { copyCounts, type QueueCounts, WAIT_BOUNDS_MS } from './queue-counters.ts'
 
 /** Labels as they are written, such as `queue="root.a"`, and the value. */
 type Series = [labels: string, value: number, suffix?: string]
@@ -35,7 +35,7 @@ export function metricLines(
   const inPools = totals.pools.flatMap(({ name }) => queuesOf(cluster, name))
   const leaves: Labelled<QueueCounts> = queues
     .filter(([, { leaf }]) => leaf)
-    .map(([labels, { path }]) => [labels, counts.get(path) ?? noCounts()])
+    .map(([labels, { path }]) => [labels, copyCounts(counts.get(path))])
   return linesOf([
     ...clusterFamilies(totals),
     ['passes_total', 'Scheduling passes since the cluster last woke', [['', cluster.passes]]],

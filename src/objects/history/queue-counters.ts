@@ -14,6 +14,10 @@ export function noCounts(): QueueCounts {
   return { waits, waitedMs: 0, preemptions: 0, rollbacks: 0 }
 }
 
+export function copyCounts(counts: QueueCounts | undefined): QueueCounts {
+  return counts ? { ...counts, waits: [...counts.waits] } : noCounts()
+}
+
 export function countWait(counts: QueueCounts, waitedMs: number): void {
   let bucket = 0
   while (bucket < WAIT_BOUNDS_MS.length && waitedMs > (WAIT_BOUNDS_MS[bucket] as number)) bucket++
