@@ -47,7 +47,7 @@ test('a seed gives the same run each time', () => {
 
 test.each([
   3159, 3617, 9226, 11_691, 14_497, 14_957, 16_265, 20_738, 28_695, 35_070, 36_351, 37_731, 40_479,
-  40_727,
+  40_727, 46_629, 49_529,
 ])('seed %i, which once failed, passes', (seed) => {
   expect(run(planFor(seed)).violation).toBeUndefined()
 })

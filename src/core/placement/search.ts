@@ -1,6 +1,6 @@
 import { backfillCount, backfillNodes } from '../reservations/backfill.ts'
 import type { Ask } from '../state/app.ts'
-import type { Node } from '../state/node.ts'
+import type { Hold, Node } from '../state/node.ts'
 import { fits, timesFit } from '../state/vector.ts'
 import { allowedByAffinity, mayHost, suits } from './constraints.ts'
 import { emptyRoom, roomFor, timesFitIn } from './room.ts'
@@ -97,6 +97,12 @@ export class Gathering {
   }
 }
 
+/** Claims on one node do not wait for each other: the victims there make room for them all. */
+export function claimedRoomOf({ kind, node, ask, count }: Hold): number {
+  if (kind !== 'claim' || node.reservation !== undefined) return 0
+  return Math.min(count, timesFitIn(node, ask.size.amounts))
+}
+
 /** Room for a whole gang now. What is held for `holder` counts as its own. */
 export function findLayout(shape: Shape, holder?: Ask): Layout | undefined {
   const { amounts } = shape.size
@@ -110,6 +116,7 @@ export function findLayout(shape: Shape, holder?: Ask): Layout | undefined {
   const held = [...(holder?.holds ?? [])].filter(({ node }) => suits(shape, node))
   const isWhole =
     held.some(({ node }) => addFree(node)) ||
+    held.some((hold) => gathering.add(hold.node, claimedRoomOf(hold))) ||
     (shape.terms.spread && visitNodesWithRoom(shape, (node) => addFree(node, 1))) ||
     visitNodesWithRoom(shape, addFree) ||
     backfillNodes(shape).some(

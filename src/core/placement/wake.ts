@@ -118,4 +118,6 @@ function wakeAccount(account: Account): void {
   }
   if (parked?.size === 0) account.parked = undefined
   if (!account.isShut && account.parked === undefined) account.pool.blocked.delete(account)
+  // After a new configuration, what stops it may be a limit that nothing watches yet.
+  else watchUserLimit(account)
 }

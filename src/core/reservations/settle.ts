@@ -5,7 +5,7 @@ import { grant, grantGang } from '../placement/grant.ts'
 import { limitsInTheWay } from '../placement/headroom.ts'
 import { compareEntries, type Entry, heldUpBy, nextInLine } from '../placement/line.ts'
 import { fitsIn, roomFor } from '../placement/room.ts'
-import { couldHave, findLayout, timesHeld } from '../placement/search.ts'
+import { claimedRoomOf, couldHave, findLayout, timesHeld } from '../placement/search.ts'
 import { watchUserLimit } from '../placement/wake.ts'
 import { settleClaims } from '../preemption/claims.ts'
 import { allowanceOver, hasLimit, takenBy } from '../queues/limits.ts'
@@ -57,9 +57,9 @@ function meet(cluster: Cluster, hold: Hold): boolean {
   const entry = entryOf(hold)
   const { claimsAwaitingHeadroom } = node.pool
   claimsAwaitingHeadroom.delete(hold)
-  // Claims on one node do not wait for each other: the victims there make room for them all.
-  const room = hold.kind === 'claim' && !node.reservation ? node : roomFor(node, ask)
-  if (!isUsable(hold) || (!ask.terms.gang && !fitsIn(room, ask.size.amounts))) return false
+  const mayFit =
+    ask.terms.gang || claimedRoomOf(hold) > 0 || fitsIn(roomFor(node, ask), ask.size.amounts)
+  if (!mayFit || !isUsable(hold)) return false
   const layout = ask.terms.gang ? findLayout(entry.shape, ask) : undefined
   if (ask.terms.gang && layout === undefined) return false
   if (hold.kind === 'claim' && !hasHeadroom(entry)) {
