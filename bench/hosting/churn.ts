@@ -49,9 +49,11 @@ async function runJob(admin: HeddleClient, index: number): Promise<void> {
   const job = { launch, tasks: TASKS_PER_JOB, resources: containerOf(index), lostAfter: '0s' }
   const { id } = await admin.submit({ ...labelOf(index), job })
   if (index % 20 !== 0) return
-  const { state } = await admin.waitForApp(id)
+  const { state, submittedAt } = await admin.waitForApp(id)
   const { chunks } = await admin.readLogs(id)
-  if (state !== 'succeeded' || chunks.length < TASKS_PER_JOB) {
+  // A task that keeps landing on machines that vanish may outlast the other's log.
+  const mayHaveExpired = Date.now() - submittedAt > LOG_SECONDS * 1000
+  if (state !== 'succeeded' || chunks.length < (mayHaveExpired ? 1 : TASKS_PER_JOB)) {
     throw new Error(`${id} ended as ${state}, with ${chunks.length} pieces of log`)
   }
 }
