@@ -34,6 +34,8 @@ interface Options extends CommonOptions, ResourceOptions {
 
 /** The agent mostly waits. Left to itself, V8 keeps tens of MB after a burst of tasks. */
 const FRUGAL_V8 = '--optimize-for-size --semi-space-growth-factor=1 --no-opt --no-maglev'
+/** A compiler thread that waits for a collection makes Node hang at exit (nodejs/node#54918). */
+const NO_COMPILER_THREAD = '--no-concurrent-sparkplug'
 
 /** Messages are small, and compressing them costs a task more time than it saves. */
 class PlainSocket extends WebSocket {
@@ -77,7 +79,7 @@ export function define(command: Command): void {
 }
 
 async function runAgent(options: Options): Promise<void> {
-  setFlagsFromString(FRUGAL_V8)
+  setFlagsFromString(`${FRUGAL_V8} ${NO_COMPILER_THREAD}`)
   const { name, label = {}, rack, address, wrapper = [], runAs } = options
   const client = connect(options).with({ WebSocket: PlainSocket })
   const agent = await Agent.open({
