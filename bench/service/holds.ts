@@ -13,6 +13,7 @@ export type Hold = [what: string, medianMs: number, worstMs: number]
 
 const REPEATS = 5
 const LOST_NODES = 1000
+const ARRAY_TASKS = 20_000
 const VIEWS = [
   '/nodes?limit=1000&cursor=9000',
   '/apps?limit=1000&cursor=app-1001',
@@ -82,6 +83,14 @@ async function churnToSnapshot(client: HeddleClient): Promise<void> {
   line.close()
 }
 
+/** From its submission until every node has been given its tasks. */
+async function startArray(client: HeddleClient, fleet: Fleet): Promise<void> {
+  const launches = fleet.launches + ARRAY_TASKS
+  const job = { tasks: ARRAY_TASKS, resources: { cpu: 4 }, launch: { command: ['work'] } }
+  await client.submit({ name: 'array', queue: 'q0', job })
+  while (fleet.launches < launches && !fleet.failure) await sleep(100)
+}
+
 /** Every node's pings are read, and those that have fallen silent are lost with their containers. */
 async function loseNodes(client: HeddleClient, fleet: Fleet): Promise<void> {
   fleet.silence(LOST_NODES)
@@ -113,6 +122,7 @@ export async function holds(): Promise<Hold[]> {
     for (const path of VIEWS) await measure(`GET ${path}`, () => view(client, path))
     await measure('Reconfiguration', () => client.putCluster(LARGEST_CONFIG))
     await measure('A million grants and their snapshot', () => churnToSnapshot(client), 3)
+    await measure('An array of 20,000 tasks starting', () => startArray(client, fleet), 1)
     await measure('A thousand nodes lost at once', () => loseNodes(client, fleet), 1)
     probe.close()
     await verify(client)

@@ -14,7 +14,7 @@ import {
 import { sync } from './calls/sync.ts'
 import { tick } from './calls/tick.ts'
 import type { Command, CommandType, Reply, Result } from './commands.ts'
-import { schedule } from './placement/pass.ts'
+import { hasWorkLeft, schedule } from './placement/pass.ts'
 import type { App } from './state/app.ts'
 import { record } from './state/apply.ts'
 import type { Cluster } from './state/cluster.ts'
@@ -81,9 +81,11 @@ export function handle<T extends CommandType>(
   nowMs: number,
 ): Result<Reply<T>> {
   cluster.nowMs = Math.max(cluster.nowMs, nowMs)
-  cluster.stepsLeft = LIMITS.passSteps
+  // Only ticks carry a cut pass on. If calls did, those behind them would wait for all of it.
+  cluster.stepsLeft = cluster.isPassCut && command.type !== 'tick' ? 0 : LIMITS.passSteps
   const handler: Handlers[T] = HANDLERS[command.type]
   const reply = handler(cluster, command)
+  cluster.isPassCut = cluster.stepsLeft <= 0 && hasWorkLeft(cluster)
   const { facts, launches } = cluster
   cluster.facts = []
   cluster.launches = []

@@ -66,6 +66,11 @@ export function nextDeadlineMs(cluster: Cluster): number {
   return hasWorkLeft(cluster) ? 0 : cluster.timers.nextAtMs
 }
 
+/** Whether a call must be preceded by `tick`. A cut pass can wait for its own turn. */
+export function isBehind(cluster: Cluster, nowMs: number): boolean {
+  return (cluster.isPassCut ? cluster.timers.nextAtMs : nextDeadlineMs(cluster)) <= nowMs
+}
+
 export function hearFromNode(cluster: Cluster, id: string, atMs: number): void {
   overhear(cluster, cluster.nodesById.get(id), atMs)
 }
@@ -83,12 +88,18 @@ export function appEpoch(cluster: Cluster, id: string): number | undefined {
   return findApp(cluster, id)?.epoch
 }
 
-/** Those with new events, a new revision or epoch, or that have gone, since the last call. */
-export function takeChanged(cluster: Cluster): { apps: string[]; nodes: string[] } {
-  const changed = { apps: cluster.changedApps.map(taken), nodes: cluster.changedNodes.map(taken) }
-  cluster.changedApps = []
-  cluster.changedNodes = []
-  return changed
+/**
+ * Those with new events, a new revision or epoch, or that have gone, since they were last taken.
+ * It takes the `most` oldest of each kind.
+ */
+export function takeChanged(
+  cluster: Cluster,
+  most = Infinity,
+): { apps: string[]; nodes: string[] } {
+  return {
+    apps: cluster.changedApps.splice(0, most).map(taken),
+    nodes: cluster.changedNodes.splice(0, most).map(taken),
+  }
 }
 
 function taken(caller: { id: string; isChanged: boolean }): string {

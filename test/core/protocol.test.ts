@@ -223,3 +223,16 @@ test('a pass that is cut goes on by itself', () => {
   world.after('0s')
   expect(apps.map(({ view }) => view.containers)).toEqual([5000, 5000, 5000])
 })
+
+test('a large array starts in several passes, which calls in between do not wait for', () => {
+  const world = new World().nodes(100, { memory: 100, cpu: 100 })
+  const job = world.job({ tasks: 10_000, resources: { memory: 1, cpu: 1 } })
+  const started = job.view.containers
+  expect(started).toBeGreaterThan(0)
+  expect(started).toBeLessThan(10_000)
+  expect(core.isBehind(world.cluster, world.nowMs)).toBe(false)
+  world.sync('n0')
+  expect(job.view.containers).toBe(started)
+  world.after('0s')
+  expect(job.view.containers).toBe(10_000)
+})

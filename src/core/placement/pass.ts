@@ -93,7 +93,9 @@ function serveLine(cluster: Cluster, pool: Pool): boolean {
     if (--cluster.stepsLeft < 0 || isOutOfMemory(cluster)) return false
     // A dropped hold or a lifted limit may have brought an earlier ask back.
     if (pool.nodesWithNews.length > 0 || pool.refunded.size > 0) return false
+    const factsBefore = cluster.facts.length
     const outcome = attempt(cluster, entry)
+    cluster.stepsLeft -= cluster.facts.length - factsBefore
     if (outcome.kind !== 'skipped') {
       if (pool.elastic.size > 0) wakeForLimits(pool)
     } else if ('account' in outcome) {

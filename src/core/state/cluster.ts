@@ -94,11 +94,12 @@ export class Cluster {
   readonly appsToTend = new Set<App>()
   mayAdmit = false
   stepsLeft = 0
+  isPassCut = false
   passes = 0
 
   // For the service: whom to wake, and whose last-seen time is not written yet.
-  changedApps: App[] = []
-  changedNodes: Node[] = []
+  readonly changedApps: App[] = []
+  readonly changedNodes: Node[] = []
   readonly unwritten = new Set<App | Node>()
   readonly observer: Observer | undefined
 

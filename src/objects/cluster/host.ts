@@ -2,10 +2,10 @@ import type { Command, CommandType, Reply } from '../../core/commands.ts'
 import {
   type Cluster,
   handle,
+  isBehind,
   nextDeadlineMs,
   type Observer,
   type Steps,
-  takeChanged,
 } from '../../core/index.ts'
 import { refusalFor } from '../../protocol/answer.ts'
 import { LIMITS } from '../../protocol/limits.ts'
@@ -22,7 +22,7 @@ import type { Store } from './storage/store.ts'
 import { refuseIfReplaced } from './target.ts'
 import { Timer } from './timer.ts'
 import { Waiters } from './waiters.ts'
-import { COMMIT_KEY, wakeChanged } from './waking.ts'
+import { COMMIT_KEY, Waker } from './waking.ts'
 
 /** How long acknowledgements wait for another write to carry them. */
 const LAZY_COMMIT_MS = 1000
@@ -44,7 +44,7 @@ export class Host {
   isDiscarded = false
   readonly #storage: DurableObjectStorage
   readonly #compactor: Compactor
-  readonly #lostNodes: string[] = []
+  readonly #waker = new Waker(this)
   readonly #commitTimer = new Timer(() => this.#inBackground(() => this.commit()))
   readonly #compactTimer = new Timer(() => this.#inBackground(() => this.#compact()))
   #lastWriter = ''
@@ -86,19 +86,12 @@ export class Host {
 
   /** Acts on the deadlines that are due. Every call starts with this, as an alarm may be late. */
   catchUp(): void {
-    const nowMs = Date.now()
-    if (this.alarm.isOverdue(nowMs)) {
-      this.alarm.forget()
-      this.run({ type: 'resume' })
-    }
-    if (nextDeadlineMs(this.cluster) > nowMs && !this.sockets.isReadingPings) return
-    if (this.sockets.hearPings(nowMs)) this.run({ type: 'tick' })
-    else this.alarm.timer.by(nowMs)
+    this.#tickIf(isBehind)
   }
 
   /** For the alarm and its timer. */
   wake(): void {
-    this.catchUp()
+    this.#tickIf((cluster, nowMs) => nextDeadlineMs(cluster) <= nowMs)
     this.commit()
   }
 
@@ -114,7 +107,7 @@ export class Host {
   commit(): void {
     this.refuseIfDiscarded()
     try {
-      wakeChanged(this, takeChanged(this.cluster), this.#lostNodes.splice(0))
+      const hasMoreToWake = this.#waker.wakeSome()
       this.#commitTimer.stop()
       const isWriting = !this.journal.isEmpty
       if (isWriting) this.#storage.transactionSync(() => this.#write())
@@ -122,6 +115,7 @@ export class Host {
       this.alarm.follow(nextDeadlineMs(this.cluster), nowMs)
       this.journal.tell()
       if (isWriting) this.waiters.wake(COMMIT_KEY)
+      if (hasMoreToWake) this.#commitTimer.by(nowMs)
       if (this.#compactor.isDue) this.#compactTimer.by(nowMs)
     } catch (error) {
       this.discard()
@@ -184,6 +178,18 @@ export class Host {
     this.alarm.timer.stop()
     this.journal.abandon(refusal)
     this.waiters.refuse(() => refusal)
+    this.#waker.refuseTheRest(refusal)
+  }
+
+  #tickIf(isDue: (cluster: Cluster, nowMs: number) => boolean): void {
+    const nowMs = Date.now()
+    if (this.alarm.isOverdue(nowMs)) {
+      this.alarm.forget()
+      this.run({ type: 'resume' })
+    }
+    if (!isDue(this.cluster, nowMs) && !this.sockets.isReadingPings) return
+    if (this.sockets.hearPings(nowMs)) this.run({ type: 'tick' })
+    else this.alarm.timer.by(nowMs)
   }
 
   #write(): void {
@@ -228,7 +234,7 @@ export class Host {
       },
       nodeChanged: (node, change, atMs) => {
         recorder.nodeChanged(node, change, atMs)
-        if (change === 'lost' && isLive()) this.#lostNodes.push(node.id)
+        if (change === 'lost' && isLive()) this.#waker.noteLost(node.id)
       },
     }
   }

@@ -140,7 +140,7 @@ export class Sockets {
 
   /** 0 if the target has sent no ping on a socket that is open. */
   lastPingAtMs(target: Target): number {
-    return Math.max(0, ...this.#of(target).map(([socket]) => this.#pingedAtMs(socket)))
+    return Math.max(0, ...this.#socketsOf(target).map((socket) => this.#pingedAtMs(socket)))
   }
 
   #closeIfRefused(socket: WebSocket): void {
@@ -149,14 +149,14 @@ export class Sockets {
     if (attachment && refusal) this.#close(socket, attachment, refusal)
   }
 
-  #of(target: Target): [WebSocket, Attachment][] {
+  #socketsOf(target: Target): WebSocket[] {
     if (this.count === 0) return []
-    const found: [WebSocket, Attachment][] = []
-    for (const socket of this.#state.getWebSockets(tagOf(target))) {
-      const attachment = attachmentOf(socket)
-      if (attachment?.target.id === target.id) found.push([socket, attachment])
-    }
-    return found
+    const tagged = this.#state.getWebSockets(tagOf(target))
+    return tagged.filter((socket) => pingerOf(socket)?.id === target.id)
+  }
+
+  #of(target: Target): [WebSocket, Attachment][] {
+    return this.#socketsOf(target).map((socket) => [socket, attachmentOf(socket) as Attachment])
   }
 
   #pingedAtMs(socket: WebSocket): number {
@@ -202,7 +202,7 @@ export class Sockets {
     host.waiters.refuse((waiter) => (waiter.socket === socket ? refusal : undefined), keyOf(target))
     const epoch = epochOf(host.cluster, target)
     if (epoch === undefined || (caller.subject?.epoch ?? epoch) !== epoch) return
-    if (host.waiters.has(keyOf(target)) || this.#of(target).length > 0) return
+    if (host.waiters.has(keyOf(target)) || this.#socketsOf(target).length > 0) return
     if (target.kind === 'node') host.run({ type: 'disconnectNode', node: target.id })
     // Pings are never stored, so an app is heard once more, to start its timeout from now.
     else answerWaiting(host, { caller, target, respond: () => undefined }, [])

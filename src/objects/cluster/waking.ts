@@ -1,4 +1,4 @@
-import { hasAppEvents, hasNodeEvents } from '../../core/index.ts'
+import { hasAppEvents, hasNodeEvents, takeChanged } from '../../core/index.ts'
 import { Refusal } from '../../protocol/problems.ts'
 import type { Host } from './host.ts'
 import { appIn, epochOf, keyOf, type Target } from './target.ts'
@@ -11,22 +11,50 @@ export function viewKeyOf(app: string): string {
   return `view:${app}`
 }
 
-/** Answers the calls that wait for these apps and nodes. The replies leave after the commit. */
-export function wakeChanged(
-  host: Host,
-  changed: { apps: string[]; nodes: string[] },
-  lostNodes: string[],
-): void {
-  for (const id of lostNodes) {
-    // Answering its call would count as hearing from it.
-    const refusal = new Refusal('unavailable', 'the node was silent for too long: sync again')
-    host.sockets.refuseWaiting({ kind: 'node', id }, refusal)
+/** Of each kind. An answer on a socket costs far more than the change that it tells of. */
+const WAKES_PER_TURN = 128
+
+/** Answers the calls that wait for apps and nodes that have changed, oldest first. */
+export class Waker {
+  readonly #host: Host
+  readonly #lostNodes: string[] = []
+
+  constructor(host: Host) {
+    this.#host = host
   }
-  for (const id of changed.apps) {
-    host.waiters.wake(viewKeyOf(id))
-    wake(host, { kind: 'app', id })
+
+  noteLost(node: string): void {
+    this.#lostNodes.push(node)
   }
-  for (const id of changed.nodes) wake(host, { kind: 'node', id })
+
+  /** The replies leave after the commit. Returns true if some are left for another turn. */
+  wakeSome(): boolean {
+    const host = this.#host
+    // These come first: answering a lost node's call would count as hearing from it.
+    for (const id of this.#lostNodes.splice(0, WAKES_PER_TURN)) {
+      const refusal = new Refusal('unavailable', 'the node was silent for too long: sync again')
+      host.sockets.refuseWaiting({ kind: 'node', id }, refusal)
+    }
+    if (this.#lostNodes.length > 0) return true
+    const { apps, nodes } = takeChanged(host.cluster, WAKES_PER_TURN)
+    for (const id of apps) {
+      host.waiters.wake(viewKeyOf(id))
+      wake(host, { kind: 'app', id })
+    }
+    for (const id of nodes) wake(host, { kind: 'node', id })
+    // Answering may itself have changed others.
+    return host.cluster.changedApps.length + host.cluster.changedNodes.length > 0
+  }
+
+  /** Recovery does not know who was still to be woken, so they must call again. */
+  refuseTheRest(refusal: Refusal): void {
+    const { cluster, sockets } = this.#host
+    const { apps, nodes } = takeChanged(cluster)
+    for (const id of apps) sockets.refuseWaiting({ kind: 'app', id }, refusal)
+    for (const id of [...this.#lostNodes.splice(0), ...nodes]) {
+      sockets.refuseWaiting({ kind: 'node', id }, refusal)
+    }
+  }
 }
 
 function wake(host: Host, target: Target): void {

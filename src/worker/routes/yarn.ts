@@ -68,6 +68,8 @@ async function* itemsOf<T>(
     const { items, next } = await page(cursor)
     yield* items
     cursor = next ?? undefined
+    // On one machine the cluster shares this thread, which reads no socket between two pages.
+    if (cursor !== undefined) await scheduler.wait(0)
   } while (cursor !== undefined)
 }
 
@@ -75,7 +77,7 @@ async function clusterInfo(c: AppContext): Promise<object> {
   return toClusterInfo(await callCluster(c, 'getSummary'))
 }
 
-async function scheduler(c: AppContext): Promise<object> {
+async function queueTree(c: AppContext): Promise<object> {
   const { capacity, pools } = await callCluster(c, 'getSummary')
   const defaultPool: Resources = { ...capacity }
   for (const [name, amount] of pools.flatMap((pool) => Object.entries(pool.capacity))) {
@@ -143,7 +145,7 @@ export const YARN_ROUTES: Route[] = [
   view(`${BASE}/metrics`, { summary: "Give YARN's cluster metrics" }, async (c) =>
     toClusterMetrics(await callCluster(c, 'getSummary')),
   ),
-  view(`${BASE}/scheduler`, { summary: 'List queues as CapacityScheduler does' }, scheduler),
+  view(`${BASE}/scheduler`, { summary: 'List queues as CapacityScheduler does' }, queueTree),
   view(`${BASE}/apps`, { summary: 'List apps as YARN does', query: AppsQuery }, (c, { query }) =>
     listApps(c, query),
   ),

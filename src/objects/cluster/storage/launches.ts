@@ -29,6 +29,8 @@ export class Launches {
   readonly #sql: SqlStorage
   /** While a sweep runs, the launches that it must keep. */
   #kept: Set<number> | undefined
+  /** The tasks of an array share one launch, and are sent one after another. */
+  #lastRead: { app: string; id: number; text: string } | undefined
 
   constructor(sql: SqlStorage) {
     this.#sql = sql
@@ -69,11 +71,16 @@ export class Launches {
 
   /** As JSON; undefined once its app has ended. */
   read(app: string, id: number): string | undefined {
-    const query = `SELECT text FROM launches WHERE key = ${KEY}`
-    return this.#sql.exec<{ text: string }>(query, appNumber(app), id).toArray()[0]?.text
+    if (this.#lastRead?.id !== id || this.#lastRead.app !== app) {
+      const query = `SELECT text FROM launches WHERE key = ${KEY}`
+      const [row] = this.#sql.exec<{ text: string }>(query, appNumber(app), id).toArray()
+      this.#lastRead = row && { app, id, text: row.text }
+    }
+    return this.#lastRead?.text
   }
 
   deleteOfApp(app: string): void {
+    this.#lastRead = undefined
     const keys = `key BETWEEN ${FIRST_KEY} AND (${FIRST_KEY} | 0xffffffff)`
     this.#sql.exec(`DELETE FROM launches WHERE ${keys} AND app = ?1`, appNumber(app))
   }
