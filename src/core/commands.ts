@@ -61,8 +61,8 @@ interface Commands {
   changeApp: { takes: { app: string; change: AppChange; by: Person }; gives: AppView }
   finishApp: { takes: { app: string } & FinishRequest; gives: AppView }
   killApp: { takes: { app: string; by: Person }; gives: AppView }
-  /** Acts on the deadlines that are due, and goes on with a pass that was cut. */
-  tick: { takes: unknown; gives: undefined }
+  /** Acts on the deadlines that are due, and goes on with a cut pass unless a call waits for this. */
+  tick: { takes: { isBeforeCall?: boolean }; gives: undefined }
   /** After an outage: every caller gets a full timeout to come back. */
   resume: { takes: unknown; gives: undefined }
   /** After a restore from an export: skips past every id that the original could have used. */

@@ -51,7 +51,11 @@ const HANDLERS: Handlers = {
   removeNode: (cluster, { node }) => done(cluster, removeNode(cluster, requireNode(cluster, node))),
   disconnectNode: (cluster, { node }) => done(cluster, disconnectNode(cluster, node)),
   configure: (cluster, { config }) => done(cluster, configure(cluster, config)),
-  tick: (cluster) => done(cluster, tick(cluster)),
+  tick: (cluster, { isBeforeCall }) => {
+    tick(cluster)
+    if (isBeforeCall && cluster.isPassCut) cluster.stepsLeft = 0
+    schedule(cluster)
+  },
   // No pass yet: the tick that follows must first ring the timers that fell due meanwhile.
   resume: (cluster) => void record(cluster, ['resumed']),
   skipIds: (cluster) => done(cluster, skipIds(cluster)),

@@ -66,11 +66,6 @@ export function nextDeadlineMs(cluster: Cluster): number {
   return hasWorkLeft(cluster) ? 0 : cluster.timers.nextAtMs
 }
 
-/** Whether a call must be preceded by `tick`. A cut pass can wait for its own turn. */
-export function isBehind(cluster: Cluster, nowMs: number): boolean {
-  return (cluster.isPassCut ? cluster.timers.nextAtMs : nextDeadlineMs(cluster)) <= nowMs
-}
-
 export function hearFromNode(cluster: Cluster, id: string, atMs: number): void {
   overhear(cluster, cluster.nodesById.get(id), atMs)
 }

@@ -230,7 +230,7 @@ test('a large array starts in several passes, which calls in between do not wait
   const started = job.view.containers
   expect(started).toBeGreaterThan(0)
   expect(started).toBeLessThan(10_000)
-  expect(core.isBehind(world.cluster, world.nowMs)).toBe(false)
+  world.run({ type: 'tick', isBeforeCall: true })
   world.sync('n0')
   expect(job.view.containers).toBe(started)
   world.after('0s')

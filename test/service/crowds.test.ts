@@ -21,7 +21,7 @@ async function waitingNodes(prepare = async (_server) => {}) {
     await socket.call({})
     sockets.push(socket)
   }
-  return { cluster, replies: Promise.all(sockets.map((socket) => socket.next())) }
+  return { cluster, sockets, replies: Promise.all(sockets.map((socket) => socket.next())) }
 }
 
 test('every node hears of its task, with no further call to prompt it', async () => {
@@ -38,7 +38,7 @@ test('nodes lost together are all turned away, and stay lost', async () => {
 })
 
 test('after a failure, those still to be answered are told to call again', async () => {
-  const { cluster, replies } = await waitingNodes(async (server) => {
+  const { cluster, sockets, replies } = await waitingNodes(async (server) => {
     await server.kill()
     const database = new DatabaseSync(clusterFiles(server)[0])
     database.exec(
@@ -49,4 +49,6 @@ test('after a failure, those still to be answered are told to call again', async
   })
   expect((await cluster.send('POST', '/apps', { name: 'array', job: ARRAY })).status).toBe(500)
   expect((await replies).map(({ code }) => code)).toEqual(Array(COUNT).fill('unavailable'))
+  // One of them might have held a token that was replaced meanwhile.
+  await Promise.all(sockets.map(({ closed }) => closed))
 })

@@ -2,7 +2,6 @@ import type { Command, CommandType, Reply } from '../../core/commands.ts'
 import {
   type Cluster,
   handle,
-  isBehind,
   nextDeadlineMs,
   type Observer,
   type Steps,
@@ -86,12 +85,12 @@ export class Host {
 
   /** Acts on the deadlines that are due. Every call starts with this, as an alarm may be late. */
   catchUp(): void {
-    this.#tickIf(isBehind)
+    this.#tickIfDue({ isBeforeCall: true })
   }
 
-  /** For the alarm and its timer. */
+  /** For the alarm's timer. Only this carries a cut pass on. */
   wake(): void {
-    this.#tickIf((cluster, nowMs) => nextDeadlineMs(cluster) <= nowMs)
+    this.#tickIfDue({ isBeforeCall: false })
     this.commit()
   }
 
@@ -107,7 +106,7 @@ export class Host {
   commit(): void {
     this.refuseIfDiscarded()
     try {
-      const hasMoreToWake = this.#waker.wakeSome()
+      this.#waker.wakeSome()
       this.#commitTimer.stop()
       const isWriting = !this.journal.isEmpty
       if (isWriting) this.#storage.transactionSync(() => this.#write())
@@ -115,7 +114,7 @@ export class Host {
       this.alarm.follow(nextDeadlineMs(this.cluster), nowMs)
       this.journal.tell()
       if (isWriting) this.waiters.wake(COMMIT_KEY)
-      if (hasMoreToWake) this.#commitTimer.by(nowMs)
+      if (this.#waker.isUnfinished) this.#commitTimer.by(nowMs)
       if (this.#compactor.isDue) this.#compactTimer.by(nowMs)
     } catch (error) {
       this.discard()
@@ -172,23 +171,25 @@ export class Host {
 
   /** Forgets all that is not written, and turns away those who wait. */
   discard(refusal: Refusal = restarting()): void {
+    if (this.isDiscarded) return
     this.isDiscarded = true
     this.#commitTimer.stop()
     this.#compactTimer.stop()
     this.alarm.timer.stop()
     this.journal.abandon(refusal)
     this.waiters.refuse(() => refusal)
-    this.#waker.refuseTheRest(refusal)
+    // Recovery cannot tell who was still to be answered or turned away, so all must call again.
+    if (this.#waker.isUnfinished) this.sockets.closeAll(refusal)
   }
 
-  #tickIf(isDue: (cluster: Cluster, nowMs: number) => boolean): void {
+  #tickIfDue({ isBeforeCall }: { isBeforeCall: boolean }): void {
     const nowMs = Date.now()
     if (this.alarm.isOverdue(nowMs)) {
       this.alarm.forget()
       this.run({ type: 'resume' })
     }
-    if (!isDue(this.cluster, nowMs) && !this.sockets.isReadingPings) return
-    if (this.sockets.hearPings(nowMs)) this.run({ type: 'tick' })
+    if (nextDeadlineMs(this.cluster) > nowMs && !this.sockets.isReadingPings) return
+    if (this.sockets.hearPings(nowMs)) this.run({ type: 'tick', isBeforeCall })
     else this.alarm.timer.by(nowMs)
   }
 

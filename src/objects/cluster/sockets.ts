@@ -103,6 +103,10 @@ export class Sockets {
       this.#answerParked(socket, attachment, refusal)
   }
 
+  closeAll(refusal: Refusal): void {
+    closeAll(this.#state, refusal)
+  }
+
   *closeRefused(): Steps<void> {
     for (const socket of this.#state.getWebSockets()) {
       this.#closeIfRefused(socket)

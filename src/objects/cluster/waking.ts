@@ -16,6 +16,8 @@ const WAKES_PER_TURN = 128
 
 /** Answers the calls that wait for apps and nodes that have changed, oldest first. */
 export class Waker {
+  /** Some are left for another turn. */
+  isUnfinished = false
   readonly #host: Host
   readonly #lostNodes: string[] = []
 
@@ -27,33 +29,26 @@ export class Waker {
     this.#lostNodes.push(node)
   }
 
-  /** The replies leave after the commit. Returns true if some are left for another turn. */
-  wakeSome(): boolean {
+  /** The replies leave after the commit. */
+  wakeSome(): void {
     const host = this.#host
+    const { cluster } = host
+    this.isUnfinished = true
     // These come first: answering a lost node's call would count as hearing from it.
     for (const id of this.#lostNodes.splice(0, WAKES_PER_TURN)) {
+      if (cluster.nodesById.get(id)?.lostAtMs === null) continue
       const refusal = new Refusal('unavailable', 'the node was silent for too long: sync again')
       host.sockets.refuseWaiting({ kind: 'node', id }, refusal)
     }
-    if (this.#lostNodes.length > 0) return true
-    const { apps, nodes } = takeChanged(host.cluster, WAKES_PER_TURN)
+    if (this.#lostNodes.length > 0) return
+    const { apps, nodes } = takeChanged(cluster, WAKES_PER_TURN)
     for (const id of apps) {
       host.waiters.wake(viewKeyOf(id))
       wake(host, { kind: 'app', id })
     }
     for (const id of nodes) wake(host, { kind: 'node', id })
     // Answering may itself have changed others.
-    return host.cluster.changedApps.length + host.cluster.changedNodes.length > 0
-  }
-
-  /** Recovery does not know who was still to be woken, so they must call again. */
-  refuseTheRest(refusal: Refusal): void {
-    const { cluster, sockets } = this.#host
-    const { apps, nodes } = takeChanged(cluster)
-    for (const id of apps) sockets.refuseWaiting({ kind: 'app', id }, refusal)
-    for (const id of [...this.#lostNodes.splice(0), ...nodes]) {
-      sockets.refuseWaiting({ kind: 'node', id }, refusal)
-    }
+    this.isUnfinished = cluster.changedApps.length + cluster.changedNodes.length > 0
   }
 }
 
