@@ -1,8 +1,7 @@
 // More callers at once than one turn answers.
-import { DatabaseSync } from 'node:sqlite'
 import { expect, onTestFinished, test } from 'vitest'
 import { startServer } from '../support/server.ts'
-import { clusterFiles, newCluster, newTenant, SMALL, typesOf } from './harness.ts'
+import { breakLaunchWrites, newCluster, newTenant, SMALL, typesOf } from './harness.ts'
 
 const COUNT = 300
 const ARRAY = { tasks: COUNT, resources: SMALL, launch: { command: ['true'] } }
@@ -38,15 +37,7 @@ test('nodes lost together are all turned away, and stay lost', async () => {
 })
 
 test('after a failure, those still to be answered are told to call again', async () => {
-  const { cluster, sockets, replies } = await waitingNodes(async (server) => {
-    await server.kill()
-    const database = new DatabaseSync(clusterFiles(server)[0])
-    database.exec(
-      `CREATE TRIGGER full BEFORE INSERT ON launches BEGIN SELECT RAISE(ABORT, ''); END`,
-    )
-    database.close()
-    await server.restart()
-  })
+  const { cluster, sockets, replies } = await waitingNodes(breakLaunchWrites)
   expect((await cluster.send('POST', '/apps', { name: 'array', job: ARRAY })).status).toBe(500)
   expect((await replies).map(({ code }) => code)).toEqual(Array(COUNT).fill('unavailable'))
   // One of them might have held a token that was replaced meanwhile.

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { DatabaseSync } from 'node:sqlite'
 import { WebSocket } from 'ws'
 import type { TestServer } from '../support/server.ts'
 
@@ -168,6 +169,22 @@ export function clusterFiles(server: TestServer) {
   const folder = join(server.dataDir, 'objects', 'heddle-ClusterObject')
   const names = readdirSync(folder).filter((name) => /^[0-9a-f]{64}\.sqlite$/.test(name))
   return names.map((name) => join(folder, name))
+}
+
+/** Stops the server, works on the cluster's database, and starts it again. */
+export async function offline(server: TestServer, work, env = {}) {
+  await server.kill()
+  const database = new DatabaseSync(clusterFiles(server)[0])
+  const result = work(database)
+  database.close()
+  await server.restart(env)
+  return result
+}
+
+/** From now on, every commit that stores a launch fails. */
+export async function breakLaunchWrites(server: TestServer) {
+  const trigger = `CREATE TRIGGER full BEFORE INSERT ON launches BEGIN SELECT RAISE(ABORT, 'disk full'); END`
+  await offline(server, (database) => database.exec(trigger))
 }
 
 /** What the server has logged each time that it brought this cluster into memory. */

@@ -1,14 +1,14 @@
-import { DatabaseSync } from 'node:sqlite'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { startServer } from '../support/server.ts'
 import {
   ask,
-  clusterFiles,
+  breakLaunchWrites,
   containersOf,
   growLog,
   newCluster,
   newTenant,
+  offline,
   typesOf,
 } from './harness.ts'
 
@@ -17,16 +17,6 @@ async function setUp(config = {}) {
   onTestFinished(() => server.stop())
   const cluster = await newCluster(await newTenant(server), config)
   return { server, cluster, node: await cluster.node('n1'), app: await cluster.app() }
-}
-
-/** Stops the server, works on the cluster's database, and starts it again. */
-async function offline(server, work, env = {}) {
-  await server.kill()
-  const database = new DatabaseSync(clusterFiles(server)[0])
-  const result = work(database)
-  database.close()
-  await server.restart(env)
-  return result
 }
 
 function tablesOf(database) {
@@ -141,8 +131,7 @@ test('a snapshot sweeps out used launches, but not that of an ask that has left 
 
 test('a write that fails is told to nobody, and the cluster recovers from storage', async () => {
   const { server, cluster, app } = await setUp()
-  const trigger = `CREATE TRIGGER full BEFORE INSERT ON launches BEGIN SELECT RAISE(ABORT, 'disk full'); END`
-  await offline(server, (database) => database.exec(trigger))
+  await breakLaunchWrites(server)
   const failed = await app.send('POST', '/allocate', {
     seq: 1,
     asks: [ask(1, { launch: { command: ['true'] } })],
